@@ -1,0 +1,5 @@
+import sys
+
+from csi_agent.cli import main
+
+sys.exit(main())

@@ -1,0 +1,54 @@
+"""The command line. A command is a module here with `add_arguments(parser)` and `run(args)`.
+
+Only the chosen command is imported, so that `status` and `--help` answer at once.
+"""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+
+from csi_agent import __version__
+from csi_agent.errors import UserError
+
+COMMANDS = {
+    "run": "run the daemon",
+    "adapt": "teach the agent this room",
+    "status": "show the latest report",
+    "watch": "stream reports",
+    "replay": "run recordings through the daemon's pipeline",
+    "inspect": "show what a capture holds",
+    "doctor": "find out why no CSI arrives",
+    "record": "save a labelled capture",
+    "simulate": "write a simulated capture",
+    "train": "train a model",
+    "evaluate": "compare methods on labelled recordings",
+}
+
+
+def main(argv: list[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    # Our matrices are small: BLAS threads would only cost start-up time and memory.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    parser = argparse.ArgumentParser(
+        prog="csi-agent", description="Count and locate people from WiFi CSI."
+    )
+    parser.add_argument("--version", action="version", version=f"csi-agent {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+        if argv[:1] == [name]:
+            module = import_module(f"csi_agent.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    args = parser.parse_args(argv)
+    try:
+        return args.run(args) or 0
+    except BrokenPipeError:  # The reader has seen enough; keep the exit's flush quiet too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (UserError, OSError) as error:
+        print(f"csi-agent: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

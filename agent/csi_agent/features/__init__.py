@@ -1,0 +1,1 @@
+"""From one second of packets to the features that a model takes."""

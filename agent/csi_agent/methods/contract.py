@@ -1,0 +1,46 @@
+"""What every method provides. The rest of the agent knows methods by this alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from csi_agent.features.sample import Features, FrontEnd
+from csi_agent.label import Label, Position
+
+Second = dict[str, Features]  # by receiver; a silent receiver is left out
+Head = dict[str, np.ndarray]  # plain arrays, so that a site can store it without pickles
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """One label and the seconds that were taught under it, in order."""
+
+    label: Label
+    seconds: Sequence[Second]
+
+
+@dataclass(frozen=True)
+class Answer:
+    state: str = "ok"  # or why there is no answer: warming_up, needs_adapting, room_changed
+    count: int | None = None
+    confidence: float | None = None
+    zone: str | None = None
+    positions: tuple[Position, ...] | None = None
+
+
+class Tracker(Protocol):
+    def step(self, second: Second) -> Answer:
+        """Take the next second in which at least one receiver had features."""
+
+
+class Method(Protocol):
+    """One instance serves many rooms; all state of a room is in its front ends and tracker."""
+
+    def front_end(self) -> FrontEnd: ...
+
+    def fit(self, lessons: Sequence[Lesson]) -> Head: ...
+
+    def tracker(self, head: Head | None) -> Tracker:
+        """A fresh tracker, for a fitted site or (None) a room that nobody has adapted."""

@@ -1,0 +1,25 @@
+"""Compiles the C helper at install. `api/*.h` declare, for C and cffi alike, what Python calls."""
+
+from pathlib import Path
+
+from cffi import FFI
+
+HERE = Path("agent/csi_agent/native")  # setuptools wants paths relative to setup.py
+API = sorted(HERE.glob("api/*.h"))
+WARNINGS = ["-Wall", "-Wextra", "-Werror"]
+# Loops vectorise once errno and traps are given up. NaN keeps its meaning.
+SPEED = ["-O3", "-fno-math-errno", "-fno-trapping-math", "-fopenmp-simd"]
+
+builder = FFI()
+for header in API:
+    lines = header.read_text().splitlines()
+    builder.cdef("\n".join(line for line in lines if not line.startswith(("#include", "#pragma"))))
+builder.set_source(
+    "csi_agent.native._helper",
+    "\n".join(f'#include "api/{header.name}"' for header in API),
+    sources=[str(path) for path in sorted(HERE.glob("*.c"))],
+    depends=[str(path) for path in HERE.rglob("*.h")],
+    include_dirs=[str(HERE)],
+    libraries=["m"],
+    extra_compile_args=["-std=gnu11", *WARNINGS, *SPEED],
+)
