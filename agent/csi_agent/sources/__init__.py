@@ -1,0 +1,34 @@
+"""Where CSI comes from. Each source runs its own thread and hands over decoded chunks."""
+
+from importlib import import_module
+from typing import Any
+
+from csi_agent.sources.base import Deliver, Source
+from csi_agent.sources.spec import Spec
+
+__all__ = ["KINDS", "Deliver", "Source", "Spec", "open_source"]
+
+# Each kind is a module here, imported only when chosen, and this is its class.
+KINDS = {
+    "intel5300": "Intel5300Source",
+    "ath9k": "Ath9kSource",
+    "iwlwifi": "IwlwifiSource",
+    "mt76": "Mt76Source",
+    "nexmon": "NexmonSource",
+    "esp32": "Esp32Source",
+    "forwarder": "ForwarderSource",
+    "sim": "SimSource",
+    "file": "FileSource",
+}
+
+
+def open_source(text: str, **settings: Any) -> Source:
+    """Check a spec and make its source, not yet started. A radio may still be absent.
+
+    `settings` go to the source's class: what must not show in a spec, such as a secret.
+    """
+    spec = Spec.parse(text)
+    if spec.kind not in KINDS:
+        raise spec.error(f"{spec.kind!r} is unknown; expected one of {', '.join(KINDS)}")
+    module = import_module(f"{__name__}.{spec.kind}")
+    return getattr(module, KINDS[spec.kind])(spec, **settings)

@@ -1,0 +1,58 @@
+"""How users name a source: `KIND[:ARGUMENT][,KEY=VALUE...]`."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from csi_agent.errors import UserError
+
+# Only a whole `key=` after a comma starts an option, so a path may hold commas.
+OPTION_START = re.compile(r"(?:^|,)\s*([A-Za-z_]+)\s*=")
+INTERFACE = re.compile(r"[^\s/:,]{1,15}")
+
+
+@dataclass(frozen=True)
+class Spec:
+    text: str
+    kind: str
+    argument: str  # empty when left out
+    options: Mapping[str, str]
+
+    @classmethod
+    def parse(cls, text: str) -> "Spec":
+        kind, *rest = re.split("[:,]", text.strip(), maxsplit=1)
+        argument, *pairs = OPTION_START.split("".join(rest))
+        options = {
+            key.lower(): value.strip() for key, value in zip(pairs[::2], pairs[1::2], strict=True)
+        }
+        return cls(text, kind.strip().lower(), argument.strip(), options)
+
+    def error(self, complaint: str) -> UserError:
+        return UserError(f"source {self.text!r}: {complaint}")
+
+    def allow(self, *options: str, argument: bool = True) -> None:
+        """Refuse whatever this kind of source would ignore."""
+        unknown = [key for key in self.options if key not in options]
+        if self.argument and not argument:
+            unknown.insert(0, self.argument)
+        if unknown:
+            takes = ", ".join(f"{key}=" for key in options) or "no options"
+            raise self.error(f"{unknown[0]!r} is unknown; {self.kind} takes {takes}")
+
+    def interface(self, default: str) -> str:
+        if not INTERFACE.fullmatch(self.argument or default):
+            raise self.error(f"{self.argument!r} is not an interface's name, such as {default}")
+        return self.argument or default
+
+    def choice(self, key: str, choices: Collection[str]) -> str | None:
+        if key not in self.options:
+            return None
+        if (value := self.options[key].lower()) not in choices:
+            raise self.error(f"{key} is {value!r}; expected one of {', '.join(choices)}")
+        return value
+
+    def integer(self, key: str, default: int, low: int, high: int) -> int:
+        value = self.options.get(key, str(default))
+        if not (re.fullmatch("[0-9]{1,12}", value) and low <= int(value) <= high):
+            raise self.error(f"{key} is {value!r}; expected a whole number from {low} to {high}")
+        return int(value)
