@@ -1,3 +1,16 @@
 """Count and locate people from WiFi channel state information (CSI)."""
 
+from importlib import import_module
+
 __version__ = "0.1.0"
+
+# Each is imported on first use, so that importing the package costs nothing.
+_EXPORTS = {
+    "Client": "csi_agent.client",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_EXPORTS[name]), name)

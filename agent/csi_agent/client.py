@@ -1,0 +1,102 @@
+"""Talks to a running daemon. It imports little, so that `status` answers at once."""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import msgpack
+
+from csi_agent import paths
+from csi_agent.errors import UserError
+
+if TYPE_CHECKING:
+    from csi_agent.batch import Chunk
+
+
+class NoDaemon(UserError):
+    """Nothing listens on the socket."""
+
+
+class Client:
+    """One connection. With no path it tries this user's daemon, then the system's."""
+
+    def __init__(self, path: str | os.PathLike | None = None, timeout_s: float = 30.0) -> None:
+        self._socket = _connect(path, timeout_s)
+        self._unpacker = msgpack.Unpacker()
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Also cancels an adaptation that this connection started and that is still going."""
+        self._socket.close()
+
+    def request(self, op: str, **fields: Any) -> dict:
+        """The daemon's reply; a refusal is a UserError. Reports made before it are dropped."""
+        with suppress(ConnectionError):  # The daemon says why before it hangs up, so read on.
+            self._socket.sendall(msgpack.packb({"op": op, **fields}))
+        return next(self._receive("reply"))
+
+    def status(self) -> dict:
+        """The latest report."""
+        return self.request("status")
+
+    def reports(self) -> Iterator[dict]:
+        """Every report from now on."""
+        self.request("subscribe")
+        return self._receive("report")
+
+    def chunks(self) -> Iterator[tuple[str, "Chunk"]]:
+        """The decoded CSI from now on, with its receiver's name. Silence gives ("", [])."""
+        from csi_agent.formats.recording import unpack
+
+        self.request("tap")
+        return ((m["receiver"], unpack(m["chunk"])) for m in self._receive("csi"))
+
+    def _receive(self, kind: str) -> Iterator[Any]:
+        while True:
+            for message in self._unpacker:
+                if "error" in message:
+                    raise UserError(message["error"])
+                if kind in message:
+                    yield message[kind]
+            self._unpacker.feed(self._read())
+
+    def _read(self) -> bytes:
+        try:
+            data = self._socket.recv(1 << 16)
+        except TimeoutError:
+            waited = self._socket.gettimeout()
+            raise UserError(f"the daemon said nothing for {waited:g} s; look at its log") from None
+        except ConnectionError:
+            data = b""
+        if not data:
+            raise UserError("the daemon closed the connection; its log says why")
+        return data
+
+
+def _connect(path: str | os.PathLike | None, timeout_s: float) -> socket.socket:
+    usual = dict.fromkeys([paths.default_socket(), paths.SYSTEM_SOCKET])
+    places = [os.fspath(place) for place in ([path] if path else usual)]
+    for place in places:
+        connection = socket.socket(socket.AF_UNIX)
+        connection.settimeout(timeout_s)
+        try:
+            connection.connect(place)
+        except (FileNotFoundError, ConnectionRefusedError):
+            connection.close()
+        except OSError as error:
+            connection.close()
+            advice = "; join its group, or use sudo" if isinstance(error, PermissionError) else ""
+            raise UserError(f"cannot use {place}: {error.strerror or error}{advice}") from None
+        else:
+            return connection
+    raise NoDaemon(
+        f"no daemon is listening at {' or '.join(places)}; "
+        "start one with `csi-agent run`, or name its socket with --socket"
+    )

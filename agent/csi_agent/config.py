@@ -1,0 +1,87 @@
+"""Every setting. To add a key, add a field; to add a section, add a dataclass and a field."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from csi_agent import paths
+from csi_agent.errors import UserError
+from csi_agent.strict_toml import build, parse, setting
+
+VERSION = 1
+MAX_SOURCES = 64
+
+
+@dataclass(frozen=True)
+class Radio:
+    """How the radio is set up before the daemon starts."""
+
+    interface: str | None = setting(None, 1, 15)
+    mode: str | None = setting(None, choices=("keep", "monitor"))
+    channel: int | None = setting(None, 1, 233)
+    width: int | str | None = None
+    sender: str | None = None
+    reload_driver: bool | None = None
+    ping: str | None = None
+    ping_rate: int | None = setting(None, 1, 5000)
+
+    def words(self) -> dict[str, str]:
+        """The keys that were set, spelled as the set-up script takes them."""
+        return {
+            key: ("yes" if value else "no") if isinstance(value, bool) else str(value)
+            for key, value in vars(self).items()
+            if value is not None
+        }
+
+
+@dataclass(frozen=True)
+class Forwarder:
+    """Routers that send their records here."""
+
+    secret: str | None = setting(None, 16, 256, secret=True)
+
+
+@dataclass(frozen=True)
+class Http:
+    listen: str | None = None  # HOST:PORT; off unless given
+
+
+@dataclass(frozen=True)
+class Mqtt:
+    url: str | None = setting(None, secret=True)  # off unless given; may hold a password
+
+
+@dataclass(frozen=True)
+class Config:
+    room: str = setting("room", 1, 64)
+    sources: tuple[str, ...] = setting((), 0, MAX_SOURCES)
+    site: Path = field(default_factory=paths.default_site)
+    socket: Path = field(default_factory=paths.default_socket)
+    model: Path | None = None  # None: the shipped one
+    radio: Radio = Radio()
+    forwarder: Forwarder = Forwarder()
+    http: Http = Http()
+    mqtt: Mqtt = Mqtt()
+
+
+def load(path: str | os.PathLike | None = None, **flags: Any) -> Config:
+    """The defaults, under the file, under the flags (given as the file's keys; None is unset)."""
+    config = Config()
+    if path is not None:
+        try:
+            table = parse(Path(path))
+            _check_version(table.pop("version", VERSION))
+            config = build(config, table, Path(path).absolute().parent)
+        except UserError as error:
+            raise UserError(f"{path}: {error}") from None
+    return build(config, flags, Path())
+
+
+def _check_version(version: object) -> None:
+    if type(version) is int and version > VERSION:
+        raise UserError(
+            f"it has version {version}, and this csi-agent reads {VERSION}; upgrade csi-agent"
+        )
+    if type(version) is not int or version != VERSION:
+        raise UserError(f"version is {version!r}; write `version = {VERSION}`")

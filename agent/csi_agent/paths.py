@@ -1,0 +1,27 @@
+"""Where the socket and the site live when nobody says."""
+
+import os
+from pathlib import Path
+
+SYSTEM_SOCKET = Path("/run/csi-agent/csi-agent.sock")
+SYSTEM_STATE = Path("/var/lib/csi-agent")
+
+
+def default_socket() -> Path:
+    """Where a daemon started by this user listens."""
+    if os.geteuid() == 0:
+        return SYSTEM_SOCKET
+    # Not $XDG_RUNTIME_DIR: cron lacks it, and it is removed at logout under a running daemon.
+    return _state_folder() / SYSTEM_SOCKET.name
+
+
+def default_site() -> Path:
+    return _state_folder() / "site"
+
+
+def _state_folder() -> Path:
+    if given := os.environ.get("STATE_DIRECTORY"):  # systemd's StateDirectory=
+        return Path(given)
+    if os.geteuid() == 0:
+        return SYSTEM_STATE
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "csi-agent"
