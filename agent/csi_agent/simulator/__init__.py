@@ -1,0 +1,6 @@
+"""Simulated CSI: people in a room with echoes, seen through a radio's faults."""
+
+from csi_agent.simulator.radio import RADIOS
+from csi_agent.simulator.simulation import Simulation
+
+__all__ = ["RADIOS", "Simulation"]

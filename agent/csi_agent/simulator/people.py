@@ -1,0 +1,69 @@
+"""Where people's bodies are over time. A point on the floor is the complex number x + iy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+STRIDE_M = 1.3
+PART_STRENGTH = np.array([0.8, 0.42, 0.42], np.float32)  # trunk, left limbs, right limbs
+WALL_MARGIN_M = 0.4
+
+
+def somewhere(rng: np.random.Generator, size: complex) -> complex:
+    x, y = rng.uniform(WALL_MARGIN_M, np.array([size.real, size.imag]) - WALL_MARGIN_M)
+    return complex(x, y)
+
+
+@dataclass(frozen=True)
+class Habit:
+    """How someone moves: to a new place at some speed, then a rest, and again."""
+
+    speed_m_s: float
+    rest_s: float  # mean
+    sway_m: float
+    reach_m: float | None = None  # how far from their spot; None for the whole room
+
+
+STANDING = Habit(speed_m_s=0.05, rest_s=6, sway_m=0.006, reach_m=0.02)
+SEATED = Habit(speed_m_s=0.1, rest_s=90, sway_m=0.0005, reach_m=0.03)
+
+
+class Person:
+    def __init__(
+        self, rng: np.random.Generator, size: complex, habit: Habit, spot: complex, now: float
+    ) -> None:
+        self._rng, self._size, self._habit, self._spot = rng, size, habit, spot
+        self.build = rng.lognormal(0, 0.12)
+        self._pace = rng.lognormal(0, 0.12)
+        self._offsets = np.array([0, 0.18, -0.18]) * np.exp(2j * np.pi * rng.random())
+        # Breathing, then three slow sways: their rate in Hz, and their size and direction.
+        self._hz = np.r_[rng.uniform(0.2, 0.33), rng.uniform(0.05, 0.5, 3)]
+        sizes = np.r_[rng.uniform(0.002, 0.005), [habit.sway_m] * 3]
+        self._wobble = sizes * np.exp(2j * np.pi * rng.random(4))
+        self._phase = rng.uniform(0, 2 * np.pi, 4)
+        self._times, self._places, self._walked = [now], [spot], [0.0]
+
+    def body(self, t: np.ndarray) -> np.ndarray:
+        """The place of each body part, [time, part]. Time only moves on between calls."""
+        self._plan(t[0], t[-1])
+        walked = np.interp(t, self._times, self._walked)
+        swing = 0.16 * np.sin(2 * np.pi * walked / STRIDE_M) * (self._habit.reach_m is None)
+        along = walked[:, None] + swing[:, None] * [0, 1, -1]
+        wobble = np.sin(2 * np.pi * t[:, None] * self._hz + self._phase) @ self._wobble
+        return np.interp(along, self._walked, self._places) + self._offsets + wobble[:, None]
+
+    def _plan(self, start: float, end: float) -> None:
+        rng, habit = self._rng, self._habit
+        while self._times[-1] < end + 1:
+            if habit.reach_m is None:
+                place = somewhere(rng, self._size)
+            else:
+                place = self._spot + habit.reach_m * complex(*rng.normal(0, 0.7, 2))
+            distance = abs(place - self._places[-1])
+            leave = self._times[-1] + rng.exponential(habit.rest_s)
+            speed = habit.speed_m_s * self._pace * rng.lognormal(0, 0.15)
+            self._times += [leave, leave + distance / speed]
+            self._places += [self._places[-1], place]
+            self._walked += [self._walked[-1], self._walked[-1] + distance]
+        past = max(0, int(np.searchsorted(self._times, start)) - 4)
+        del self._times[:past], self._places[:past], self._walked[:past]

@@ -1,0 +1,140 @@
+"""The radio channel of a room: fixed echoes, which people block, and echoes off the people.
+
+Waves go from the transmitter straight to each receiver, or by way of a reflector. The same
+reflectors light each body, and carry its echo on. Points are complex numbers, as in `people`.
+"""
+
+import numpy as np
+
+from csi_agent.simulator.people import PART_STRENGTH, somewhere
+
+LIGHT_M_S = 299_792_458.0
+REFLECTORS = 20
+SHADOW_WIDTH_M = 0.3
+
+
+def turn(radians: np.ndarray) -> np.ndarray:
+    """exp(i radians) in single precision, which NumPy vectorises far better."""
+    radians = radians.astype(np.float32)
+    result = np.empty(radians.shape, np.complex64)
+    result.real, result.imag = np.cos(radians), np.sin(radians)
+    return result
+
+
+def gaussian(rng: np.random.Generator, *shape: int) -> np.ndarray:
+    """Complex noise of unit power."""
+    return rng.standard_normal((*shape, 2), np.float32).view(np.complex64)[..., 0] * 0.5**0.5
+
+
+class Room:
+    """Walls, furniture and the transmitter."""
+
+    def __init__(
+        self,
+        rng: np.random.Generator,
+        size: complex,
+        frequencies_hz: np.ndarray,
+        streams: int,
+        open_space: bool,
+    ) -> None:
+        self.size = size
+        self.wavenumbers = 2 * np.pi * frequencies_hz / LIGHT_M_S
+        self.reflectors = np.array([somewhere(rng, size) for _ in range(REFLECTORS)])
+        on_wall = np.arange(REFLECTORS) % 2 == 0
+        self.reflectors[on_wall] = [self.on_wall(rng.random()) for _ in range(on_wall.sum())]
+        # A reflector stands for several bounces, so it adds distance of its own.
+        reverberation_m = rng.uniform(0.8, 2.0) * abs(size) ** 0.5 * 3
+        self.detours_m = rng.exponential(reverberation_m, REFLECTORS)
+        self.strengths = np.exp(-self.detours_m / (4 * reverberation_m))
+        self.strengths *= (0.35 if open_space else 1) / np.linalg.norm(self.strengths)
+        self.echo = rng.lognormal(np.log(0.5), 0.25)  # how strongly a body reflects
+        self.shadow = rng.uniform(0.35, 0.75, REFLECTORS + 1) * turn(
+            rng.normal(0, 0.5, REFLECTORS + 1)
+        )
+        self.bearing = rng.random()
+        self.transmitter = Station(rng, self, self.on_wall(self.bearing), streams)
+
+    def on_wall(self, share: float) -> complex:
+        """The point at a share of the way round the walls."""
+        corners = np.array([0, self.size.real, self.size, 1j * self.size.imag, 0])
+        return complex(np.interp(share % 1 * 4, np.arange(5), corners))
+
+    def rearrange(self, rng: np.random.Generator, amount: float) -> None:
+        """Nudge the furniture: at 1, the echoes' phases have little to do with what they were."""
+        self.strengths = self.strengths * turn(rng.normal(0, 1.5 * amount, REFLECTORS))
+
+
+class Station:
+    """A row of antennas, half a wavelength or so apart."""
+
+    def __init__(self, rng: np.random.Generator, room: Room, place: complex, antennas: int) -> None:
+        self.place, self._room = place, room
+        spacing = rng.uniform(0.8, 2.5) * np.pi / room.wavenumbers.mean()
+        self.antennas = place + np.arange(antennas) * spacing * np.exp(2j * np.pi * rng.random())
+        self.facing = rng.lognormal(0, 0.25, antennas).astype(np.float32)
+        # Each antenna sees each reflector with its own pattern and polarisation.
+        pattern = gaussian(rng, REFLECTORS, antennas) * 0.6 + gaussian(rng, REFLECTORS, 1) * 0.8
+        metres = np.abs(room.reflectors[:, None] - self.antennas) + room.detours_m[:, None] / 2
+        self.to_reflectors = pattern[..., None] * turn(-metres[..., None] * room.wavenumbers)
+
+    def field(self, bodies: np.ndarray, lit: np.ndarray) -> np.ndarray:
+        """The wave at each body part, [time, person, part, antenna, tone]."""
+        room = self._room
+        carrier = room.wavenumbers.mean()
+        offsets = room.wavenumbers - carrier
+        # Within one band only the carrier's phase needs the body's exact place.
+        onward = turn(-np.abs(room.reflectors - room.size / 2)[:, None] * offsets)
+        by_reflector = self.to_reflectors * (room.strengths[:, None] * onward)[:, None]
+        field = lit @ by_reflector.reshape(REFLECTORS, -1).astype(np.complex64)
+        field = field.reshape(*bodies.shape, len(self.antennas), -1)
+        metres = np.abs(bodies[..., None] - self.antennas).astype(np.float32)
+        direct = turn(-carrier * metres) * (self.facing * 1.6 / np.hypot(metres, np.float32(1)))
+        field += direct[..., None] * turn(-metres[:, :, :1, :1, None] * offsets)
+        return field
+
+
+class Link:
+    """The channel from a room's transmitter to one receiver."""
+
+    def __init__(self, rng: np.random.Generator, room: Room, place: complex, antennas: int) -> None:
+        self._room, sender = room, room.transmitter
+        self._receiver = receiver = Station(rng, room, place, antennas)
+        metres = np.abs(receiver.antennas[:, None] - sender.antennas)
+        clear = rng.lognormal(np.log(1.1), 0.45)  # furniture may stand in the line of sight
+        strength = clear * np.outer(receiver.facing, sender.facing) * 4 / (metres + 1)
+        self._direct = strength[..., None] * turn(-metres[..., None] * room.wavenumbers)
+        self._reflected = receiver.to_reflectors[:, :, None] * sender.to_reflectors[:, None]
+        self._echo = room.echo * 4.5 / abs(room.size)
+        self.power = float(np.mean(strength**2) + np.sum(np.abs(room.strengths) ** 2))
+
+    def channel(self, bodies: np.ndarray, builds: np.ndarray) -> np.ndarray:
+        """[time, tone, rx, tx], given body parts [time, person, part] and each one's build."""
+        room = self._room
+        reflected = self._reflected * room.strengths[:, None, None, None]
+        paths = np.concatenate([self._direct[None], reflected]).astype(np.complex64)
+        passing = self._passing(bodies[..., 0])
+        channel = (passing @ paths.reshape(len(paths), -1)).reshape(-1, *paths.shape[1:])
+        if bodies.size:
+            to_reflectors = np.abs(bodies.reshape(-1, 1) - room.reflectors)
+            lit = turn(-room.wavenumbers.mean() * to_reflectors)
+            # A crowd also shadows its own echoes.
+            strength = np.abs(passing).mean(1)[:, None, None] * np.outer(builds, PART_STRENGTH)
+            outward = room.transmitter.field(bodies, lit)
+            outward *= (self._echo * strength).astype(np.float32)[..., None, None]
+            inward = self._receiver.field(bodies, lit)
+            for stream in range(outward.shape[3]):
+                channel[:, :, stream] += (inward * outward[:, :, :, stream, None]).sum((1, 2))
+        return channel.transpose(0, 3, 1, 2)
+
+    def _passing(self, trunks: np.ndarray) -> np.ndarray:
+        """What gets past the people on each path, [time, path]; the direct path comes first."""
+        room = self._room
+        ends = np.array([[room.transmitter.place], [self._receiver.place]], np.complex64)
+        vias = np.r_[ends.mean(), room.reflectors].astype(np.complex64)
+        legs = vias - ends + np.float32(1e-3)
+        # In a leg's own frame, it runs from 0 to 1 along the real axis.
+        seen = (trunks.astype(np.complex64)[..., None, None] - ends) * (1 / legs)
+        beyond = seen.real - np.clip(seen.real, 0, 1)
+        apart2 = ((beyond**2 + seen.imag**2) * np.abs(legs) ** 2).min(2)
+        shade = np.exp(-np.minimum(apart2 / np.float32(SHADOW_WIDTH_M**2), 20))
+        return (1 - room.shadow.astype(np.complex64) * shade).prod(1)

@@ -1,0 +1,94 @@
+"""A seeded room with a transmitter, receivers and people."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from csi_agent.batch import TONE_SPACING_HZ, Batch, Layout
+from csi_agent.errors import UserError
+from csi_agent.label import Position
+from csi_agent.simulator.people import SEATED, STANDING, Habit, Person, somewhere
+from csi_agent.simulator.propagation import Link, Room
+from csi_agent.simulator.radio import RADIOS, Receiver, Traffic
+
+PLACING_M = 0.03  # nobody stands on a mark exactly
+PACKETS_AT_ONCE = 128  # keeps the working arrays in cache
+
+
+class Simulation:
+    """Whatever is not given is drawn from the seed. The room starts empty."""
+
+    def __init__(
+        self,
+        seed: int = 0,
+        radio: str = "intel5300",
+        size_m: tuple[float, float] | None = None,
+        receivers: int = 1,
+        rate_hz: float = 50,
+        *,
+        antennas: int | None = None,
+        streams: int | None = None,
+        channel: int = 6,
+        bursty: bool = False,
+        open_space: bool = False,
+    ) -> None:
+        if radio not in RADIOS:
+            raise UserError(f"cannot simulate a {radio!r} radio; choose from {', '.join(RADIOS)}")
+        self._rng = rng = np.random.default_rng(seed)
+        kind = RADIOS[radio]
+        antennas, streams = antennas or kind.antennas, streams or kind.streams
+        self.size_m = size_m or (rng.uniform(3.5, 9), rng.uniform(3.5, 7))
+        self.now = 0.0
+        carrier_hz = (2407 if channel < 15 else 5000) * 1e6 + 5e6 * channel
+        frequencies = carrier_hz + kind.tones * TONE_SPACING_HZ
+        self._room = room = Room(rng, complex(*self.size_m), frequencies, streams, open_space)
+        every_tone = np.ones(len(kind.tones), bool)
+        layout = Layout(radio, kind.tones, every_tone, tuple(range(antennas)), channel=channel)
+        shares = (np.arange(receivers) + rng.uniform(0.7, 1.3, receivers)) / (receivers + 1)
+        self._links = [Link(rng, room, room.on_wall(room.bearing + s), antennas) for s in shares]
+        self._receivers = [Receiver(rng, kind, layout, streams, x.power) for x in self._links]
+        self._traffic = Traffic(rng, rate_hz, bursty)
+        self._walking = Habit(rng.uniform(0.4, 1.0), rest_s=rng.uniform(0.05, 0.5), sway_m=0.01)
+        self._people: list[Person] = []
+
+    @property
+    def count(self) -> int:
+        return len(self._people)
+
+    def walk(self, people: int, seated: int = 0) -> None:
+        """So many people walk about, beside any who sit. 0 empties the room."""
+        habits = [self._walking] * people + [SEATED] * seated
+        self._people = [self._person(h, somewhere(self._rng, self._room.size)) for h in habits]
+
+    def sit(self, people: int) -> None:
+        """So many people sit still: they breathe, and shift every minute or two."""
+        self.walk(0, seated=people)
+
+    def stand(self, positions: Sequence[Position]) -> None:
+        """One person stands, and sways, at each position (in metres from a corner)."""
+        spots = [complex(*self._rng.normal(position, PLACING_M)) for position in positions]
+        self._people = [self._person(STANDING, spot) for spot in spots]
+
+    def drift(self, amount: float) -> None:
+        """Change the room and the radios: 0.2 is another day, 1 is new furniture."""
+        self._room.rearrange(self._rng, amount)
+        for receiver in self._receivers:
+            receiver.detune(4 * amount)
+
+    def advance(self, seconds: float) -> list[Batch]:
+        """The packets of the next stretch of time, a batch per receiver."""
+        self.now += seconds
+        t = self._traffic.until(self.now)
+        bodies = np.empty((len(t), self.count, 3), complex)
+        if len(t):
+            for index, person in enumerate(self._people):
+                bodies[:, index] = person.body(t)
+        builds = np.array([person.build for person in self._people])
+        pieces = np.array_split(bodies, len(t) // PACKETS_AT_ONCE + 1)
+        return [
+            receiver.measure(t, np.concatenate([link.channel(part, builds) for part in pieces]))
+            for link, receiver in zip(self._links, self._receivers, strict=True)
+        ]
+
+    def _person(self, habit: Habit, spot: complex) -> Person:
+        return Person(self._rng, self._room.size, habit, spot, self.now)
