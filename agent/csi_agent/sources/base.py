@@ -113,7 +113,7 @@ class Source(ABC):
     def _receive_until_down(self) -> None:
         try:
             self.receive()
-        except Exception as error:  # noqa: BLE001 - A dead thread would look like an idle radio.
+        except Exception as error:  # A dead thread would look like an idle radio.
             expected = isinstance(error, (OSError, UserError))
             problem = str(error) if expected else f"internal error: {error!r}"
             if problem != self.problem:
