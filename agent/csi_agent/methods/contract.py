@@ -8,6 +8,7 @@ import numpy as np
 
 from csi_agent.features.sample import Features, FrontEnd
 from csi_agent.label import Label, Position
+from csi_agent.model import Model
 
 Second = dict[str, Features]  # by receiver; a silent receiver is left out
 Head = dict[str, np.ndarray]  # plain arrays, so that a site can store it without pickles
@@ -37,6 +38,8 @@ class Tracker(Protocol):
 
 class Method(Protocol):
     """One instance serves many rooms; all state of a room is in its front ends and tracker."""
+
+    model: Model
 
     def front_end(self) -> FrontEnd: ...
 

@@ -1,0 +1,45 @@
+"""From a torch module to one full-int8 `.tflite` that both TFLite runtimes load."""
+
+import copy
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from csi_agent.model import Model, file
+from csi_training.export.convert import Converter
+from csi_training.files import replace
+
+
+def export(
+    network: torch.nn.Module,
+    calibration: torch.Tensor | np.ndarray,
+    metadata: Mapping[str, Any],
+    arrays: Mapping[str, Any] | None = None,
+    path: Path | str | None = None,
+) -> Model:
+    """Quantise `network`, and write it to `path` if one is given.
+
+    `calibration` is one large batch of typical input: each tensor's range is what it sees there.
+    `metadata` has method, front_end and tasks, and may have training and settings.
+    """
+    converter = Converter(copy.deepcopy(network).cpu().float().eval())
+    writer = converter.convert(torch.as_tensor(calibration).cpu().float())
+    stored = {
+        name: torch.as_tensor(array).detach().cpu().numpy().astype("<f4")
+        for name, array in (arrays or {}).items()
+    }
+    shapes = {name: array.shape for name, array in stored.items()}
+    described = {"format": file.FORMAT, "training": {}, "settings": {}, **metadata}
+    entries = {
+        file.METADATA: json.dumps(described | {"arrays": shapes}).encode(),
+        file.CHECKSUM: bytes(32),
+        **{file.ARRAY + name: array.tobytes() for name, array in stored.items()},
+    }
+    model = Model(file.seal(writer.finish(entries)))
+    if path is not None:
+        replace(Path(path), model.content)
+    return model
