@@ -40,7 +40,7 @@ class Client:
         """The daemon's reply; a refusal is a UserError. Reports made before it are dropped."""
         with suppress(ConnectionError):  # The daemon says why before it hangs up, so read on.
             self._socket.sendall(msgpack.packb({"op": op, **fields}))
-        return next(self._receive("reply"))
+        return next(each["reply"] for each in self._messages() if "reply" in each)
 
     def status(self) -> dict:
         """The latest report."""
@@ -49,22 +49,26 @@ class Client:
     def reports(self) -> Iterator[dict]:
         """Every report from now on."""
         self.request("subscribe")
-        return self._receive("report")
+        return (each["report"] for each in self._messages() if "report" in each)
 
     def chunks(self) -> Iterator[tuple[str, "Chunk"]]:
-        """The decoded CSI from now on, with its receiver's name. Silence gives ("", [])."""
+        """The decoded CSI from now on, with its receiver's name.
+
+        Each second also gives ("", []), so that a caller is not left waiting in silence.
+        """
         from csi_agent.formats.recording import unpack
 
+        self.request("subscribe")
         self.request("tap")
-        return ((m["receiver"], unpack(m["chunk"])) for m in self._receive("csi"))
+        tapped = (each.get("csi") for each in self._messages())
+        return ((csi["receiver"], unpack(csi["chunk"])) if csi else ("", []) for csi in tapped)
 
-    def _receive(self, kind: str) -> Iterator[Any]:
+    def _messages(self) -> Iterator[dict]:
         while True:
             for message in self._unpacker:
                 if "error" in message:
                     raise UserError(message["error"])
-                if kind in message:
-                    yield message[kind]
+                yield message
             self._unpacker.feed(self._read())
 
     def _read(self) -> bytes:

@@ -56,6 +56,7 @@ class Mqtt:
 class Config:
     room: str = setting("room", 1, 64)
     sources: tuple[str, ...] = setting((), 0, MAX_SOURCES)
+    senders: tuple[str, ...] = setting((), 0, MAX_SOURCES)  # addresses to heed; none means any
     site: Path = field(default_factory=paths.default_site)
     socket: Path = field(default_factory=paths.default_socket)
     model: Path | None = None  # None: the shipped one

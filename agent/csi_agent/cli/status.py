@@ -7,16 +7,62 @@ from csi_agent.client import Client
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--socket", metavar="PATH", help="the daemon's socket, if not the usual")
+    add_socket_argument(parser)
     parser.add_argument("--json", action="store_true", help="print JSON, one report a line")
+
+
+def add_socket_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--socket", metavar="PATH", help="the daemon's socket, if not the usual")
 
 
 def run(args: argparse.Namespace) -> None:
     with Client(args.socket) as client:
         report = client.status()
-    print(json.dumps(report) if args.json else describe(report))
+    print(json.dumps(report) if args.json else "\n".join([describe(report), *_details(report)]))
 
 
 def describe(report: dict) -> str:
     """A report on one line."""
-    return f"{report['t']:6.0f} s  {report['state']}  {report['count']}"
+    line = f"{report['t']:6.0f} s  {_answer(report)}"
+    progress = report.get("adaptation")
+    if progress and progress["phase"] in ("countdown", "gathering", "fitting"):
+        line += f"  [adapting: {progress['message']}]"
+    if report.get("simulated"):
+        line += "  [simulated]"
+    return _printable(line)
+
+
+def _answer(report: dict) -> str:
+    if report["state"] != "ok":
+        return ": ".join(filter(None, [report["state"].replace("_", " "), report.get("reason")]))
+    count = report["count"]
+    words = [{None: "occupied", 0: "empty", 1: "1 person"}.get(count, f"{count} people")]
+    if report["zone"] is not None:
+        words.append(f"in {report['zone']}")
+    if report["positions"]:
+        words.append("at " + " and ".join(f"({x:.1f}, {y:.1f})" for x, y in report["positions"]))
+    if report["confidence"] is not None:
+        words.append(f"({report['confidence']:.0%} sure)")
+    if not report["adapted"]:
+        words.append("- rough, until you run `csi-agent adapt`")
+    return " ".join(words)
+
+
+def _details(report: dict) -> list[str]:
+    rows = [("room", report["room"]), ("packets", f"{report['packets']:,}")]
+    for source in report["sources"]:
+        rows.append((f"source {source['spec']}", source["problem"] or "running"))
+    for name, receiver in report["receivers"].items():
+        state = receiver["state"].replace("_", " ")
+        rows.append((f"receiver {name}", f"{state}, {receiver['rate_hz']:.0f} packets a second"))
+    for key in ("losses", "dropped"):
+        if report[key]:
+            rows.append((key, ", ".join(f"{what} {n:,}" for what, n in report[key].items())))
+    if report.get("site_problem"):
+        rows.append(("site", report["site_problem"]))
+    return [_printable(f"{'':10}{name}: {value}") for name, value in rows]
+
+
+def _printable(text: str) -> str:
+    """Names come from other machines, and must not steer this terminal."""
+    return "".join(each if each.isprintable() else "?" for each in text)
