@@ -24,7 +24,7 @@ class Radio:
     sender: str | None = None
     reload_driver: bool | None = None
     ping: str | None = None
-    ping_rate: int | None = setting(None, 1, 5000)
+    ping_rate: int | None = setting(None, 1, 1000)
 
     def words(self) -> dict[str, str]:
         """The keys that were set, spelled as the set-up script takes them."""

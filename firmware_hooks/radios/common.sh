@@ -1,0 +1,76 @@
+# shellcheck shell=sh disable=SC2154
+# The steps that radios share. Every change goes through `run`, after an `on_down` that undoes it.
+
+say() { printf 'radio: %s\n' "$*" >&2; }
+fail() { say "$@" && exit 1; }
+have() { command -v "$1" >/dev/null; }
+write() { printf '%s\n' "$1" >"$2"; }
+empty() { write "" "$1"; }
+
+run() {
+    printf '%s\n' "$*"
+    [ -n "$dry_run" ] || "$@"
+}
+
+on_down() {
+    if [ -n "$dry_run" ]; then
+        printf '# on down: %s\n' "$*"
+    else
+        (umask 077 && printf '%s\n' "$*" >>"$UNDO") || fail "setting a radio up needs root"
+    fi
+}
+
+# A dry run goes on, so that it can be read on a machine without the radio.
+missing() {
+    say "$@"
+    [ -n "$dry_run" ] || exit 1
+}
+
+# Waits for the named interface, or else for the first one of a driver, which may be starting.
+find_interface() {
+    for pause in 0 1 1 2 4; do
+        sleep "$pause"
+        # shellcheck disable=SC2045 # patterns are switched off
+        for name in ${interface:-$(ls "$ROOT/sys/class/net")}; do
+            [ -e "$ROOT/sys/class/net/$name/phy80211" ] || continue
+            case $(readlink "$ROOT/sys/class/net/$name/device/driver") in
+                */"$1"*) interface=$name && return ;;
+            esac
+        done
+        [ -z "$dry_run" ] || break
+    done
+    missing "found no interface ${interface:+$interface }of driver $1; see dmesg"
+    interface=${interface:-wlan0}
+}
+
+# Whatever manages the interface would tune it away again.
+leave_network() {
+    if have nmcli && [ "$(nmcli -g GENERAL.NM-MANAGED device show "$interface" 2>&1)" = yes ]; then
+        on_down nmcli device set "$interface" managed yes
+        run nmcli device set "$interface" managed no
+    elif have wpa_cli && wpa_cli -i "$interface" ping >/dev/null 2>&1; then
+        on_down wpa_cli -i "$interface" reconnect
+        run wpa_cli -i "$interface" disconnect
+    fi
+}
+
+monitor() {
+    have iw || missing "iw is not installed"
+    leave_network
+    on_down ip link set "$interface" up
+    run ip link set "$interface" down
+    on_down iw dev "$interface" set type managed
+    run iw dev "$interface" set type monitor
+    on_down ip link set "$interface" down
+    run ip link set "$interface" up
+    run iw dev "$interface" set channel "$channel" "$(width_for_iw)"
+}
+
+width_for_iw() {
+    case $width in
+        20 | 40[+-]) echo "HT$width" ;;
+        40) # 5 GHz channels come in fixed pairs; at 2.4 GHz, take the side that has room.
+            [ $((channel < 15 ? channel < 8 : channel / 4 % 2)) = 1 ] && echo HT40+ || echo HT40- ;;
+        *) echo "${width}MHz" ;;
+    esac
+}
