@@ -1,0 +1,78 @@
+"""Small Debian roots for booting and emulation, unpacked once into the user's cache."""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from support import program
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "csi-agent-tests"
+
+
+def run(*words, **options):
+    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, f"{words}\n{done.stdout}\n{done.stderr}"
+    return done.stdout
+
+
+def cached(name, recipe, build):
+    """The folder that `build` fills. It is built again when the recipe changes."""
+    folder = CACHE / f"{name}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]}"
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            partial = folder.with_suffix(".partial")
+            shutil.rmtree(partial, ignore_errors=True)
+            partial.mkdir()
+            build(partial)
+            partial.rename(folder)
+    return folder
+
+
+def debian(architecture, packages):
+    """These packages and all that they need, from this machine's own apt sources.
+
+    No install script is run, which takes seconds where debootstrap takes minutes.
+    """
+    apt_get = program("apt-get")
+
+    def build(root):
+        apt = root / "apt"
+        for folder in ("lists/partial", "archives/partial"):
+            (apt / folder).mkdir(parents=True)
+        (apt / "status").touch()
+        settings = [
+            f"APT::Architecture={architecture}",
+            f"APT::Architectures={architecture}",
+            f"Dir::State={apt}",
+            f"Dir::State::status={apt}/status",
+            f"Dir::Cache={apt}",
+            "Debug::NoLocking=true",
+        ]
+        command = [apt_get, "-qq", *(f"--option={setting}" for setting in settings)]
+        run(*command, "update")
+        run(*command, "install", "--download-only", "--no-install-recommends", *packages)
+        for folder in ("bin", "sbin", "lib", "lib64"):
+            (root / "usr" / folder).mkdir(parents=True)
+            (root / folder).symlink_to(f"usr/{folder}")
+        unpack = 'dpkg-deb --fsys-tarfile "$1" | tar --extract --keep-directory-symlink'
+        for package in apt.glob("archives/*.deb"):
+            run("sh", "-c", unpack, "sh", package, cwd=root)
+        shutil.rmtree(apt)
+
+    return cached(architecture, packages, build)
+
+
+def wheels(name, requirements, *options):
+    """A folder to put on PYTHONPATH."""
+
+    def build(folder):
+        pip = [sys.executable, "-m", "pip", "install", "--only-binary=:all:", "--target", folder]
+        run(*pip, *options, *requirements)
+
+    return cached(name, (requirements, options, sys.version), build)
