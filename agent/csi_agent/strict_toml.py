@@ -59,7 +59,7 @@ def parse(path: Path) -> dict[str, Any]:
             text = file.read(MAX_BYTES + 1)
         if len(text) > MAX_BYTES:
             raise UserError("it is over 1 MB, too large for a config file; check the name")
-        return tomllib.loads(text)
+        return tomllib.loads(text + "\n")  # so that an error in the last line has a number
     except OSError as error:
         raise UserError(f"cannot read it: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -120,7 +120,7 @@ def _check(name: str, value: Any, rule: Rule) -> None:
 
 
 def _refusal(name: str, value: Any, rule: Rule, expected: str) -> UserError:
-    shown = not rule.secret and not isinstance(value, dict)  # a table may hold a secret
+    shown = not rule.secret and not isinstance(value, dict | list)  # which may hold one
     found = f"is {value!r:.60}" if shown else "is not valid"
     return UserError(f"{name} {found}; expected {expected}")
 
