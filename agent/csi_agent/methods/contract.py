@@ -35,6 +35,9 @@ class Tracker(Protocol):
     def step(self, second: Second) -> Answer:
         """Take the next second in which at least one receiver had features."""
 
+    def resume(self) -> None:
+        """The signal is back after a long gap: forget recent answers, keep what was learned."""
+
 
 class Method(Protocol):
     """One instance serves many rooms; all state of a room is in its front ends and tracker."""

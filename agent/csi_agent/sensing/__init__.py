@@ -1,0 +1,1 @@
+"""From chunks of packets to one report a second: timeline, then receivers, then room."""

@@ -1,0 +1,31 @@
+"""Timeline, receivers and room joined up in one process."""
+
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
+
+from csi_agent.batch import Chunk
+from csi_agent.sensing.receiver import Receivers
+from csi_agent.sensing.room import Room
+from csi_agent.sensing.timeline import Cut, Timeline
+
+
+class Pipeline:
+    """Live: `add` chunks and ask for `reports`, with the host's monotonic time."""
+
+    def __init__(self, room: Room, senders: Collection[int] = ()) -> None:
+        self.room = room
+        self._timeline = Timeline()
+        self._receivers = Receivers(room.method, senders)
+
+    def add(self, name: str, chunk: Chunk, now: float) -> None:
+        self._timeline.add(name, chunk, now)
+
+    def reports(self, now: float) -> Iterator[dict[str, Any]]:
+        """Call this after adding, and at least once a second."""
+        return self.play(self._timeline.seconds(now))
+
+    def play(self, cuts: Iterable[Cut]) -> Iterator[dict[str, Any]]:
+        for t, heard in cuts:
+            report = self.room.step(t, self._receivers.observe(heard, self.room.wanted))
+            report["losses"].update(self._timeline.losses)
+            yield report

@@ -1,0 +1,118 @@
+"""The receivers of one room: which of the site's each one is, and how it is doing."""
+
+from collections import deque
+from collections.abc import Mapping
+from typing import Any
+
+from csi_agent.features.recent import HOLD_S
+from csi_agent.link import Link, format_sender
+from csi_agent.methods.contract import Second
+from csi_agent.sensing.receiver import Observation
+from csi_agent.sensing.timeline import FORGET_S, MAX_RECEIVERS
+from csi_agent.site.pairing import pair
+
+RATE_S = 5
+_SILENCE = Observation()
+
+
+class Health:
+    def __init__(self) -> None:
+        self.link: Link | None = None
+        self.silent_s = HOLD_S + 1  # since the latest packet on its link
+        self.fault: str | None = None  # not_taught or link_changed
+        self.changes = ""
+        self._used: deque[int] = deque(maxlen=RATE_S)
+        self._words: dict[str, str | None] = {"sender": None, "link": None}
+
+    def update(self, seen: Observation, elapsed_s: int) -> None:
+        self.silent_s = 0 if seen.used else self.silent_s + elapsed_s
+        self._used.append(seen.used)
+
+    def follow(self, link: Link) -> None:
+        self.link = link
+        self._words = {"sender": format_sender(link.sender), "link": str(link)}
+
+    @property
+    def state(self) -> str:
+        if self.silent_s > HOLD_S:
+            return "no_signal"
+        return self.fault or ("late" if self.silent_s else "ok")
+
+    def to_map(self) -> dict[str, Any]:
+        rate_hz = round(sum(self._used) / (len(self._used) or 1), 1)
+        return {"state": self.state, "rate_hz": rate_hz, "silent_s": self.silent_s, **self._words}
+
+
+class Roster:
+    def __init__(self) -> None:
+        self.heard: dict[str, Health] = {}  # in order of first appearance
+        self.wanted: dict[str, Link] = {}  # the site's links, under the names that are heard
+        self.relinked = False  # a receiver went over to another link in the latest second
+        self._taught: Mapping[str, Link] = {}
+        self._names: dict[str, str] = {}
+        self._missing: list[str] = []
+
+    def expect(self, taught: Mapping[str, Link]) -> None:
+        """Judge the receivers by a site's links; with none, any link will do."""
+        self._taught = taught
+        self._names = pair(self.heard, taught or self.heard)
+        self._missing = [name for name in taught if name not in self._names.values()]
+        self.wanted = {heard: taught[name] for heard, name in self._names.items() if taught}
+        for heard, health in self.heard.items():
+            wanted = self.wanted.get(heard)
+            health.changes = ", ".join(health.link.changes(wanted)) if health.link and wanted else ""
+            known = heard in self._names
+            health.fault = ("link_changed" if health.changes else None) if known else "not_taught"
+
+    def update(self, observations: Mapping[str, Observation], elapsed_s: int) -> Second:
+        """Take the next second, and give the features that the site can use, under its names."""
+        changed = self.relinked = False
+        for name in sorted(observations.keys() - self.heard.keys()):
+            changed |= self._admit(name)
+        for name, health in self.heard.items():
+            seen = observations.get(name, _SILENCE)
+            health.update(seen, elapsed_s)
+            if seen.link and seen.link != health.link:
+                changed, self.relinked = True, self.relinked or health.link is not None
+                health.follow(seen.link)
+        if changed:
+            self.expect(self._taught)
+        return {
+            self._names[name]: features
+            for name, health in self.heard.items()
+            if not health.fault and (features := observations.get(name, _SILENCE).features)
+        }
+
+    @property
+    def has_signal(self) -> bool:
+        return any(not h.fault and h.silent_s <= HOLD_S for h in self.heard.values())
+
+    def alive(self) -> list[str]:
+        return [name for name, health in self.heard.items() if health.silent_s <= HOLD_S]
+
+    def obstacle(self) -> tuple[str, str]:
+        """The state and its reason, when there is no signal that the site can use."""
+        states = {name: health.state for name, health in self.heard.items()}
+        if changed := [name for name, state in states.items() if state == "link_changed"]:
+            found = "; ".join(f"receiver {n} has {self.heard[n].changes}" for n in changed)
+        elif "not_taught" in states.values() and not self._names:
+            found = f"it was taught with receivers {', '.join(self._taught)}, not {', '.join(states)}"
+        else:
+            since = "has stopped arriving" if self.heard else "has arrived yet"
+            what = "Usable CSI" if self.heard else "No CSI"
+            return "no_signal", f"{what} {since}. `csi-agent doctor` says why."
+        advice = "Change it back, or run `csi-agent adapt --fresh`."
+        return "link_changed", f"The signal no longer fits the site: {found}. {advice}"
+
+    def to_map(self) -> dict[str, dict[str, Any]]:
+        receivers = {name: health.to_map() for name, health in self.heard.items()}
+        for name in self._missing:
+            receivers.setdefault(name, Health().to_map() | {"silent_s": None})
+        return receivers
+
+    def _admit(self, name: str) -> bool:
+        if len(self.heard) >= MAX_RECEIVERS:
+            self.heard = {n: h for n, h in self.heard.items() if h.silent_s <= FORGET_S}
+        if len(self.heard) < MAX_RECEIVERS:
+            self.heard[name] = Health()
+        return name in self.heard

@@ -1,0 +1,48 @@
+"""Arrays and samples as values that msgpack can carry, checked on the way back in."""
+
+from typing import Any
+
+import numpy as np
+
+from csi_agent.errors import UserError
+from csi_agent.features.sample import MAX_PACKETS, MAX_TONES, Sample
+
+
+def pack_array(array: np.ndarray) -> list:
+    return [array.dtype.str, list(array.shape), array.tobytes()]
+
+
+def unpack_array(packed: Any) -> np.ndarray:
+    """A read-only array of numbers or text, never of objects."""
+    try:
+        dtype, shape, content = packed
+        if isinstance(dtype, str) and dtype[1:2] in tuple("biufcU") and dtype[2:].isdigit():
+            return np.frombuffer(content, dtype).reshape(shape)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise UserError("expected an array as [type, shape, bytes]")
+
+
+def pack_sample(sample: Sample) -> list:
+    """Radios measure in small whole numbers, which are kept so: exactly, in a quarter the room."""
+    parts = sample.csi.view(np.float32).reshape(*sample.csi.shape, 2)
+    peak = np.abs(parts).max()
+    if peak < 2**15 and np.array_equal(whole := parts.astype(np.int16), parts):
+        parts = whole.astype(np.int8) if whole.min() >= -128 and whole.max() < 128 else whole
+    return [pack_array(array) for array in (parts, sample.t, sample.rssi, sample.tones)]
+
+
+def unpack_sample(packed: Any) -> Sample:
+    if not isinstance(packed, list | tuple) or len(packed) != 4:
+        raise UserError("expected a sample as [csi, t, rssi, tones]")
+    parts, t, rssi, tones = arrays = [unpack_array(array) for array in packed]
+    sound = (
+        all(array.dtype.kind in "if" and array.size for array in arrays)
+        and (parts.ndim, parts.shape[-1:]) == (5, (2,))
+        and t.shape == rssi.shape == parts.shape[:1] <= (MAX_PACKETS,)
+        and tones.shape == parts.shape[1:2] <= (MAX_TONES,)
+    )
+    if not sound:
+        raise UserError(f"a sample's arrays do not fit together: {[a.shape for a in arrays]}")
+    parts, t, rssi, tones = (array.astype(np.float32) for array in arrays)
+    return Sample(parts.view(np.complex64)[..., 0], t, rssi, tones)
