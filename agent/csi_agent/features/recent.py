@@ -1,7 +1,7 @@
 """Runs a front end over a signal with gaps, the same way live and on stored samples."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from csi_agent.features.sample import Features, FrontEnd, Sample
 from csi_agent.methods.contract import Method, Second
@@ -26,13 +26,15 @@ class Recent:
         return None if self._front_end is None else self._front_end.push(sample)
 
 
-def featurise(method: Method, seconds: Iterable[Mapping[str, Sample]]) -> list[Second]:
-    """What a tracker would be given for these consecutive seconds; a silent one is empty."""
+def each_second(method: Method, seconds: Iterable[Mapping[str, Sample]]) -> Iterator[Second]:
+    """The features at each of these consecutive seconds. A silent second is an empty map."""
     receivers: dict[str, Recent] = defaultdict(lambda: Recent(method))
-    found = []
     for samples in seconds:
-        pushed = {name: receivers[name].push(samples.get(name)) for name in {*receivers, *samples}}
-        second = {name: features for name in sorted(pushed) if (features := pushed[name])}
-        if second:
-            found.append(second)
-    return found
+        names = sorted({*receivers, *samples})
+        pushed = {name: receivers[name].push(samples.get(name)) for name in names}
+        yield {name: features for name, features in pushed.items() if features}
+
+
+def featurise(method: Method, seconds: Iterable[Mapping[str, Sample]]) -> list[Second]:
+    """What a tracker would be given for these consecutive seconds."""
+    return [second for second in each_second(method, seconds) if second]

@@ -29,6 +29,7 @@ ACTIVE = ("countdown", "gathering", "fitting")
 MAX_DELAY_S = 3600
 STALL_S = 20  # without a sample
 PATIENCE = 5  # seconds allowed per sample
+DRAFT_S = 3600  # how long an unsaved draft is kept
 SHOWN_S = 60  # how long an outcome stays in the reports
 
 log = logging.getLogger(__name__)
@@ -66,7 +67,9 @@ class Adaptation:
     def handle(self, request: Mapping[str, Any], heard: Iterable[str]) -> dict[str, Any]:
         op = _operation(request)
         if op == "labels":
-            return teaching.listing(self._keeper.fitted)
+            path, digest = self._keeper.path, self._method.model.digest
+            whose = {"site": path and str(path.resolve()), "model": digest}
+            return teaching.listing(self._keeper.fitted) | whose
         if op == "cancel":
             if self.gathering and request.get("id") in (None, self._state["id"]):
                 self._draft = _Draft()
@@ -92,6 +95,8 @@ class Adaptation:
                 self._enter("gathering", self._state["message"])
         elif self.gathering:
             self._gather(self.gathering, observations)
+        elif self._age_s == DRAFT_S:
+            self._draft = _Draft()
 
     def _adapt(self, request: Mapping[str, Any], heard: Iterable[str]) -> None:
         self._free_site()
@@ -126,7 +131,9 @@ class Adaptation:
             self._submit(partial(self._keep, gathering, self._draft, self._force))
         elif gathering.idle_s > STALL_S or self._age_s > STALL_S + PATIENCE * gathering.samples:
             got = f"{gathering.gathered} of {gathering.samples} samples"
-            self._enter("failed", f"timed out after {self._age_s} s with {got}: {gathering.obstacle()}")
+            self._enter(
+                "failed", f"timed out after {self._age_s} s with {got}: {gathering.obstacle()}"
+            )
 
     def _keep(self, gathering: Gathering, draft: _Draft, force: bool) -> teaching.Outcome:
         """In the background, as is `_teach`."""

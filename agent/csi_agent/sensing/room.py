@@ -114,7 +114,9 @@ class Room:
             return Answer(state), reason
         if second:
             self._held, self._unanswered_s = self._tracker.step(second), 0
-        answer = self._held or Answer("weak_signal" if self._unanswered_s > STALE_S else "warming_up")
+        answer = self._held or Answer(
+            "weak_signal" if self._unanswered_s > STALE_S else "warming_up"
+        )
         if answer.state == "ok":
             return answer, None
         return Answer(answer.state), REASONS.get(answer.state, "The model has no answer.")
@@ -132,7 +134,9 @@ class Room:
             "occupied": occupied,
             "confidence": None if confidence is None else round(float(confidence), 3),
             "zone": str(answer.zone) if occupied and answer.zone is not None else None,
-            "positions": [[round(float(v), 3) for v in p] for p in positions] if positions else None,
+            "positions": [[round(float(v), 3) for v in p] for p in positions]
+            if positions
+            else None,
             "adapted": self._fitted.head is not None,
             "packets": self._packets,
             "rate_hz": round(sum(self._recent_packets) / (len(self._recent_packets) or 1), 1),

@@ -60,7 +60,9 @@ class Roster:
         self.wanted = {heard: taught[name] for heard, name in self._names.items() if taught}
         for heard, health in self.heard.items():
             wanted = self.wanted.get(heard)
-            health.changes = ", ".join(health.link.changes(wanted)) if health.link and wanted else ""
+            health.changes = (
+                ", ".join(health.link.changes(wanted)) if health.link and wanted else ""
+            )
             known = heard in self._names
             health.fault = ("link_changed" if health.changes else None) if known else "not_taught"
 
@@ -96,7 +98,9 @@ class Roster:
         if changed := [name for name, state in states.items() if state == "link_changed"]:
             found = "; ".join(f"receiver {n} has {self.heard[n].changes}" for n in changed)
         elif "not_taught" in states.values() and not self._names:
-            found = f"it was taught with receivers {', '.join(self._taught)}, not {', '.join(states)}"
+            found = (
+                f"it was taught with receivers {', '.join(self._taught)}, not {', '.join(states)}"
+            )
         else:
             since = "has stopped arriving" if self.heard else "has arrived yet"
             what = "Usable CSI" if self.heard else "No CSI"

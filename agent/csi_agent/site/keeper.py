@@ -28,7 +28,7 @@ class Keeper:
         self.fitted = self._load()
 
     def submit(self, work: Callable[[], T]) -> "Future[T]":
-        """Do `work` in the background. If it changes the site, that is in effect once it is done."""
+        """Do `work` in the background. What it changes is in `fitted` once it is done."""
 
         def job() -> T:
             try:

@@ -25,7 +25,7 @@ def unpack_array(packed: Any) -> np.ndarray:
 
 def pack_sample(sample: Sample) -> list:
     """Radios measure in small whole numbers, which are kept so: exactly, in a quarter the room."""
-    parts = sample.csi.view(np.float32).reshape(*sample.csi.shape, 2)
+    parts: np.ndarray = sample.csi.view(np.float32).reshape(*sample.csi.shape, 2)
     peak = np.abs(parts).max()
     if peak < 2**15 and np.array_equal(whole := parts.astype(np.int16), parts):
         parts = whole.astype(np.int8) if whole.min() >= -128 and whole.max() < 128 else whole

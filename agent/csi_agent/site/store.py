@@ -79,14 +79,18 @@ class Site:
                 raise self.folder.damaged(f"{stored.name} is malformed ({error})") from None
 
 
+def require(path: Path | str) -> None:
+    if not Path(path).exists():
+        raise UserError(f"there is no site at {path}; `csi-agent adapt` makes one")
+
+
 @contextmanager
 def reading(path: Path | str) -> Iterator[Site]:
     """The site, checked from end to end. No writer can change it meanwhile."""
+    require(path)
     try:
         with locked(Path(path), exclusive=False) as folder:
             yield _verified(folder)
-    except FileNotFoundError:
-        raise UserError(f"there is no site at {path}; `csi-agent adapt` makes one") from None
     except OSError as error:
         raise UserError(f"cannot read the site {path}: {error.strerror}") from None
 

@@ -14,7 +14,7 @@ from csi_agent.methods.contract import Lesson, Method
 from csi_agent.site import fitting
 from csi_agent.site.gathering import Gathered
 from csi_agent.site.separation import assess
-from csi_agent.site.store import Site, Taught, writing
+from csi_agent.site.store import Site, Taught, require, writing
 
 MAX_LABELS = 256
 
@@ -40,6 +40,7 @@ def teach(path: Path, method: Method, lessons: Sequence[Gathered], fresh: bool =
 
 
 def remove(path: Path, method: Method, label: Label) -> Outcome:
+    require(path)
     with writing(path) as site:
         if all(taught.label != label for taught in site.taught):
             known = "; ".join(str(taught.label) for taught in site.taught) or "no labels"
