@@ -10,7 +10,6 @@ from csi_agent.simulator.people import PART_STRENGTH, somewhere
 
 LIGHT_M_S = 299_792_458.0
 REFLECTORS = 20
-SHADOW_WIDTH_M = 0.3
 
 
 def turn(radians: np.ndarray) -> np.ndarray:
@@ -47,17 +46,29 @@ class Room:
         self.detours_m = rng.exponential(reverberation_m, REFLECTORS)
         self.strengths = np.exp(-self.detours_m / (4 * reverberation_m))
         self.strengths *= (0.35 if open_space else 1) / np.linalg.norm(self.strengths)
-        self.echo = rng.lognormal(np.log(0.5), 0.25)  # how strongly a body reflects
-        self.shadow = rng.uniform(0.35, 0.75, REFLECTORS + 1) * turn(
-            rng.normal(0, 0.5, REFLECTORS + 1)
-        )
+        self.echo = rng.lognormal(np.log(0.36), 0.2)  # how strongly a body reflects
+        # A body in a path's way weakens it and, as the wave bends round, delays it.
+        paths = REFLECTORS + 1
+        self.shadow = 1 - rng.uniform(0.25, 0.7, paths) * turn(rng.normal(0, 0.8, paths))
+        self.shadow_width_m = rng.uniform(0.22, 0.38)
+        self.crowding = rng.uniform(0, 0.8)
+        # Life next door and draughts stir the echoes of an empty room a little.
+        self._stir = rng.lognormal(np.log(0.008), 0.7) * gaussian(rng, 6, paths) / 6**0.5
+        self._stir_hz = rng.lognormal(np.log(0.4), 1.2, 6)
         self.bearing = rng.random()
         self.transmitter = Station(rng, self, self.on_wall(self.bearing), streams)
 
     def on_wall(self, share: float) -> complex:
-        """The point at a share of the way round the walls."""
+        """The point at a share of the way round the walls, a little inside them."""
         corners = np.array([0, self.size.real, self.size, 1j * self.size.imag, 0])
-        return complex(np.interp(share % 1 * 4, np.arange(5), corners))
+        point = complex(np.interp(share % 1 * 4, np.arange(5), corners))
+        return point + 0.1 * (self.size / 2 - point)
+
+    def background(self, t: np.ndarray) -> np.ndarray:
+        """A factor near 1 on each path, [time, path]."""
+        waves = turn(2 * np.pi * (t[:, None] * self._stir_hz % 1))
+        swell = 1 + 0.8 * np.sin(t[:, None] * self._stir_hz / 7)
+        return (1 + (waves * swell) @ self._stir).astype(np.complex64)
 
     def rearrange(self, rng: np.random.Generator, amount: float) -> None:
         """Nudge the furniture: at 1, the echoes' phases have little to do with what they were."""
@@ -107,18 +118,19 @@ class Link:
         self._echo = room.echo * 4.5 / abs(room.size)
         self.power = float(np.mean(strength**2) + np.sum(np.abs(room.strengths) ** 2))
 
-    def channel(self, bodies: np.ndarray, builds: np.ndarray) -> np.ndarray:
+    def channel(self, t: np.ndarray, bodies: np.ndarray, builds: np.ndarray) -> np.ndarray:
         """[time, tone, rx, tx], given body parts [time, person, part] and each one's build."""
         room = self._room
         reflected = self._reflected * room.strengths[:, None, None, None]
         paths = np.concatenate([self._direct[None], reflected]).astype(np.complex64)
-        passing = self._passing(bodies[..., 0])
+        passing = self._passing(bodies[..., 0]) * room.background(t)
         channel = (passing @ paths.reshape(len(paths), -1)).reshape(-1, *paths.shape[1:])
         if bodies.size:
             to_reflectors = np.abs(bodies.reshape(-1, 1) - room.reflectors)
             lit = turn(-room.wavenumbers.mean() * to_reflectors)
             # A crowd also shadows its own echoes.
-            strength = np.abs(passing).mean(1)[:, None, None] * np.outer(builds, PART_STRENGTH)
+            unshaded = np.abs(passing).mean(1) ** room.crowding
+            strength = unshaded[:, None, None] * np.outer(builds, PART_STRENGTH)
             outward = room.transmitter.field(bodies, lit)
             outward *= (self._echo * strength).astype(np.float32)[..., None, None]
             inward = self._receiver.field(bodies, lit)
@@ -136,5 +148,5 @@ class Link:
         seen = (trunks.astype(np.complex64)[..., None, None] - ends) * (1 / legs)
         beyond = seen.real - np.clip(seen.real, 0, 1)
         apart2 = ((beyond**2 + seen.imag**2) * np.abs(legs) ** 2).min(2)
-        shade = np.exp(-np.minimum(apart2 / np.float32(SHADOW_WIDTH_M**2), 20))
+        shade = np.exp(-np.minimum(apart2 / np.float32(room.shadow_width_m**2), 20))
         return (1 - room.shadow.astype(np.complex64) * shade).prod(1)

@@ -27,7 +27,7 @@ def _either_side(last: int) -> np.ndarray:
 
 _GROUPED = np.r_[-28:-1:2, -1, 1:28:2, 28].astype(np.int16)
 RADIOS = {
-    "intel5300": Radio(_GROUPED, 3, 2, level=36, limit=127, snr_db=(22, 33)),
+    "intel5300": Radio(_GROUPED, 3, 2, level=36, limit=127, snr_db=(24, 36)),
     "ath9k": Radio(_either_side(28), 3, 3, 150, 511, (22, 36), gain_per_chain=True),
     "iwlwifi": Radio(_either_side(28), 2, 1, 150, 32767, (24, 36), gain_per_chain=True),
     "nexmon": Radio(_either_side(26), 1, 1, level=800, limit=8191, snr_db=(20, 34)),
@@ -41,6 +41,7 @@ class Traffic:
     def __init__(self, rng: np.random.Generator, rate_hz: float, bursty: bool) -> None:
         self._rng, self._rate_hz, self._bursty = rng, rate_hz, bursty
         self._jitter = rng.uniform(0.05, 0.6)
+        self._queued = rng.uniform(0, 0.25) * (rng.random() < 0.7)  # sent right behind another
         self._planned = np.zeros(1)
 
     def until(self, end: float) -> np.ndarray:
@@ -55,7 +56,8 @@ class Traffic:
         rng = self._rng
         if self._bursty:
             return rng.exponential(np.where(rng.random(count) < 0.2, 4.8, 0.05))
-        return rng.gamma(self._jitter**-2, self._jitter**2, count)
+        gaps = rng.gamma(self._jitter**-2, self._jitter**2, count) / (1 - self._queued)
+        return np.where(rng.random(count) < self._queued, 0.02, gaps)
 
 
 class Receiver:
@@ -74,6 +76,7 @@ class Receiver:
         self._noise = 10 ** (-rng.uniform(*radio.snr_db) / 20)
         self._interfered = rng.choice([0.0, 0.01, 0.04])
         self._gain_wander = rng.uniform(0.005, 0.06)
+        self._tilt = self._noise * rng.uniform(0, 0.9)  # filters differ a little with each gain
         self._dbm = rng.uniform(-65, -35)
 
     def detune(self, ripple_db: float) -> None:
@@ -95,6 +98,7 @@ class Receiver:
         wanted = radio.level / np.sqrt(power if radio.gain_per_chain else total)
         gain = 1.12 ** np.rint(np.log(wanted) / np.log(1.12))  # steps of 1 dB
         gain = gain * rng.lognormal(0, self._gain_wander, chains)
+        gain = gain * (1 + self._tilt * rng.standard_normal(chains) * self._across)
         carrier = rng.uniform(0, 7, (count, 1, 1, 1)) + np.pi / 2 * rng.integers(0, 4, chains)
         timing = rng.normal(0, 0.06, (count, 1, 1, 1)) * self._layout.tones[:, None, None]
         csi *= turn(carrier + timing) * gain.astype(np.float32)

@@ -1,6 +1,7 @@
 """A seeded room with a transmitter, receivers and people."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -48,7 +49,8 @@ class Simulation:
         self._links = [Link(rng, room, room.on_wall(room.bearing + s), antennas) for s in shares]
         self._receivers = [Receiver(rng, kind, layout, streams, x.power) for x in self._links]
         self._traffic = Traffic(rng, rate_hz, bursty)
-        self._walking = Habit(rng.uniform(0.4, 1.0), rest_s=rng.uniform(0.05, 0.5), sway_m=0.01)
+        self._walking = Habit(rng.uniform(0.25, 0.9), rest_s=rng.uniform(0.05, 1), sway_m=0.01)
+        self._jostle = rng.uniform(0, 0.08)  # how much each further person slows the rest
         self._people: list[Person] = []
 
     @property
@@ -57,7 +59,8 @@ class Simulation:
 
     def walk(self, people: int, seated: int = 0) -> None:
         """So many people walk about, beside any who sit. 0 empties the room."""
-        habits = [self._walking] * people + [SEATED] * seated
+        speed = self._walking.speed_m_s * self._rng.lognormal(0, 0.1) / (1 + self._jostle * people)
+        habits = [replace(self._walking, speed_m_s=speed)] * people + [SEATED] * seated
         self._people = [self._person(h, somewhere(self._rng, self._room.size)) for h in habits]
 
     def sit(self, people: int) -> None:
@@ -84,9 +87,9 @@ class Simulation:
             for index, person in enumerate(self._people):
                 bodies[:, index] = person.body(t)
         builds = np.array([person.build for person in self._people])
-        pieces = np.array_split(bodies, len(t) // PACKETS_AT_ONCE + 1)
+        pieces = np.array_split(np.arange(len(t)), len(t) // PACKETS_AT_ONCE + 1)
         return [
-            receiver.measure(t, np.concatenate([link.channel(part, builds) for part in pieces]))
+            receiver.measure(t, np.vstack([link.channel(t[i], bodies[i], builds) for i in pieces]))
             for link, receiver in zip(self._links, self._receivers, strict=True)
         ]
 

@@ -1,0 +1,44 @@
+// Pools one receiver's packets, a second at a time, into motion statistics and a fingerprint.
+#pragma once
+
+#define POOL_MAX_PACKETS 100
+#define POOL_MAX_TONES 64
+#define POOL_MAX_CHAINS 8
+#define POOL_LAGS 8
+#define POOL_TERMS 10
+
+// One row of `motion` for each receive chain. "Change" is the log of 1 - coherence squared.
+enum pool_motion {
+    MOTION_CHANGE = 0,        // between packets, at each of POOL_LAGS lags
+    MOTION_MEASURED = 8,      // 1 where some pair of packets had that lag, else 0
+    MOTION_SLOW_CHANGE = 16,  // between this second's mean channel and the last two
+    MOTION_SPREAD = 18,       // log power about this second's mean
+    MOTION_SMOOTHNESS = 19,   // of that spread across tones: near 0 for noise, near 1 for bodies
+    MOTION_PACKETS = 20,      // log count
+    MOTION_STREAMS = 21,      // log count
+    MOTION_SELECTIVITY = 22,  // log of how much the power varies across tones
+    MOTION_WIDTH = 23
+};
+
+// `shape` is [link, profile, term]: each profile across the tones, in POOL_TERMS cosine terms.
+enum pool_profile {
+    PROFILE_AMPLITUDE,
+    PROFILE_SPREAD,
+    PROFILE_BEND_REAL,  // phase and amplitude from one tone to a nearby one
+    PROFILE_BEND_IMAG,
+    PROFILE_CROSS_REAL,  // from one antenna to the next
+    PROFILE_CROSS_IMAG,
+    PROFILES
+};
+
+struct pool;
+
+struct pool *pool_new(int tones, int chains, int streams, const float *tone_index);
+void pool_free(struct pool *pool);
+
+// Takes csi[packet, tone, chain, stream, (re, im)], measured at times `t` within the second that
+// began `elapsed` seconds after the last one given. Writes `motion`, `shape` and `stir`: the
+// change since the last seconds, and how much of it noise would explain (both log).
+// Returns 0, with nothing of use written, while there is no earlier second to compare with.
+int pool_second(struct pool *pool, const float *csi, const float *t, int packets, int elapsed,
+                float *motion, float *shape, float *stir);
