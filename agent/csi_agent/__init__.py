@@ -6,6 +6,7 @@ __version__ = "0.1.0"
 
 # Each is imported on first use, so that importing the package costs nothing.
 _EXPORTS = {
+    "read": "csi_agent.formats",
     "Client": "csi_agent.client",
 }
 

@@ -1,0 +1,61 @@
+// Decoding: a radio's scanner queues packets in a decoder, and the caller takes them kind by kind.
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// All that decides a packet's layout.
+struct kind {
+    int16_t tones, rx, tx;
+    int16_t antennas;   // a bit for each physical antenna
+    int16_t channel;    // the primary one; 0 if unknown
+    int16_t width_mhz;  // of the frame
+    int16_t centre;     // the tone at the middle of a frame narrower than its channel
+    int16_t style;      // how the tones are stored; the meaning is the radio's own
+    int16_t errored;
+};
+
+enum reason { DAMAGED, CUT_SHORT, NO_CSI, BAD_SHAPE, AMPLITUDES, UNRELATED, REASONS };
+
+struct tally {
+    uint64_t skipped[REASONS];
+    uint64_t skipped_bytes;
+    uint64_t unclocked;  // packets that the radio's own clock could not time
+    bool out_of_memory;
+};
+
+struct decoder;
+struct decoder *decoder_new(void);
+void decoder_free(struct decoder *decoder);
+struct tally *decoder_tally(struct decoder *decoder);
+
+// Comes before a scan. `arrival` is the host's time in seconds, or NaN for a file. A patient scan
+// leaves the last record for next time, to see by what follows whether it is whole.
+void decoder_begin(struct decoder *decoder, double arrival, bool patient);
+// Queues the frame whose antenna pairs were still being gathered.
+void decoder_flush(struct decoder *decoder);
+// The same at the end of a file, of which `unused` bytes made no whole record.
+void decoder_end(struct decoder *decoder, size_t unused);
+// The number of queued packets that are of the first one's kind; 0 once all are taken.
+size_t decoder_next(struct decoder *decoder, struct kind *kind);
+void decoder_take(struct decoder *decoder, float *csi, double *t, float *rssi, uint64_t *sender);
+
+// Scanners of byte streams give the number of bytes that they are done with.
+size_t intel5300_scan(struct decoder *decoder, const uint8_t *data, size_t size);
+size_t atheros_scan(struct decoder *decoder, const uint8_t *data, size_t size);
+size_t feitcsi_scan(struct decoder *decoder, const uint8_t *data, size_t size);
+size_t esp32_scan(struct decoder *decoder, const uint8_t *data, size_t size);
+size_t pcap_scan(struct decoder *decoder, const uint8_t *data, size_t size);
+
+// Where the first unmistakable record starts; `size` if there is none.
+size_t intel5300_find(const uint8_t *data, size_t size);
+size_t atheros_find(const uint8_t *data, size_t size);
+size_t feitcsi_find(const uint8_t *data, size_t size);
+
+enum esp32_style { ESP32_CENTRED, ESP32_SECONDARY_ABOVE, ESP32_SECONDARY_BELOW, ESP32_UNGUARDED };
+enum feitcsi_style { FEITCSI_BEFORE_HE, FEITCSI_HE };
+enum nexmon_chip { NEXMON_DETECT, NEXMON_INTEGERS, NEXMON_4358, NEXMON_4366C0 };
+
+void nexmon_set_chip(struct decoder *decoder, enum nexmon_chip chip);
+void nexmon_datagram(struct decoder *decoder, const uint8_t *data, size_t size, int64_t time_us);
+void mt76_record(struct decoder *decoder, const uint8_t *data, size_t size);

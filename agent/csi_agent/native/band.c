@@ -1,0 +1,83 @@
+#include "band.h"
+
+#include "vector.h"
+
+#define QUIET 0.01f           // of the primary's power: only leakage
+#define SMOOTH 0.5f           // neighbouring tones of a real channel correlate more than this
+#define NULLED 0.1f           // of its neighbours' power: an unused centre tone
+enum { EDGE = 7, RUN = 24 };  // both halves of a 20 MHz block have RUN tones in use in any frame
+
+struct block {
+    float power;
+    bool smooth;
+};
+
+// Measures the 20 MHz of bins that start at `values`.
+VECTORISED static struct block measure(const float *values) {
+    float power = 0, re = 0, im = 0;
+    for (int half = 0; half < 2; half++) {
+        const float *run = values + 2 * (half ? BINS_PER_20_MHZ - EDGE - RUN : EDGE - 1);
+#pragma omp simd reduction(+ : power, re, im)
+        for (int i = 0; i < RUN; i++) {
+            const float *h = run + 2 * i;
+            power += h[0] * h[0] + h[1] * h[1];
+            re += h[0] * h[2] + h[1] * h[3];
+            im += h[0] * h[3] - h[1] * h[2];
+        }
+    }
+    double correlation = (double)re * re + (double)im * im, enough = (double)SMOOTH * power;
+    return (struct block){power, correlation > enough * enough};
+}
+
+static const float *at_tone(const float *values, int bins, int tone) {
+    return values + 2 * (tone & (bins - 1));
+}
+
+static struct block block_at(const float *values, int bins, int position) {
+    return measure(at_tone(values, bins, position * BINS_PER_20_MHZ - bins / 2));
+}
+
+static float power_at(const float *values, int bins, int tone) {
+    const float *h = at_tone(values, bins, tone);
+    return h[0] * h[0] + h[1] * h[1];
+}
+
+// A legacy frame may be repeated across the channel. Each copy has its own centre left empty.
+static bool has_null(const float *values, int bins, int tone) {
+    float null = power_at(values, bins, tone);
+    return null < NULLED * power_at(values, bins, tone - 1) &&
+           null < NULLED * power_at(values, bins, tone + 1);
+}
+
+// The oldest firmware sends 256 bins whatever the channel; the surplus is stale memory.
+static int bins_in_use(const float *values, int stored) {
+    int bins = stored;
+    for (; bins > BINS_PER_20_MHZ; bins /= 2)
+        for (int start = bins / 2; start < bins; start += BINS_PER_20_MHZ)
+            if (measure(values + 2 * start).smooth) return bins;
+    return bins;
+}
+
+// How many 20 MHz blocks the frame fills.
+static int blocks_filled(const float *values, int bins, int primary) {
+    int all = bins / BINS_PER_20_MHZ,
+        centre = primary * BINS_PER_20_MHZ + (BINS_PER_20_MHZ - bins) / 2;
+    if (all == 1 || has_null(values, bins, centre)) return 1;
+    float quiet = QUIET * block_at(values, bins, primary).power;
+    int blocks = 1;
+    for (; blocks < all; blocks *= 2) {
+        struct block beyond = block_at(values, bins, primary ^ blocks);
+        if (!beyond.smooth || beyond.power < quiet) break;
+    }
+    return blocks;
+}
+
+struct band band_occupied(const struct frame *frame, const float *values) {
+    int bins = frame->bins ? frame->bins : bins_in_use(values, frame->stored);
+    int all = bins / BINS_PER_20_MHZ, primary = frame->primary & (all - 1);
+    int blocks = frame->width_mhz ? frame->width_mhz / 20 : blocks_filled(values, bins, primary);
+    if (blocks > all) blocks = all;
+    int lowest = (primary & ~(blocks - 1)) * BINS_PER_20_MHZ - bins / 2;
+    return (struct band){(int16_t)bins, (int16_t)(20 * blocks),
+                         (int16_t)(lowest + blocks * BINS_PER_20_MHZ / 2)};
+}

@@ -1,0 +1,68 @@
+// Walks a stream of length-prefixed records, and finds its feet again after damage.
+#pragma once
+#include "queue.h"
+
+enum trust {
+    UNDECIDED,  // too few bytes to tell
+    NOT_A_RECORD,
+    POSSIBLE,
+    LIKELY,   // enough to vouch for the record before it
+    CERTAIN,  // its fields agree with each other: safe to resume at
+};
+
+struct record {
+    enum trust trust;
+    size_t size;
+};
+
+typedef struct record measure_fn(const struct decoder *, const uint8_t *at, size_t available);
+typedef void decode_fn(struct decoder *, const uint8_t *at, size_t size);
+
+// The first offset from `from` and below `to` at which a record starts, or may yet; else `to`.
+INLINE size_t framing_seek(const struct decoder *decoder, const uint8_t *data, size_t size,
+                           size_t from, size_t to, bool or_undecided, measure_fn *measure) {
+    for (; from < to; from++) {
+        enum trust trust = measure(decoder, data + from, size - from).trust;
+        if (trust == CERTAIN || (trust == UNDECIDED && or_undecided)) break;
+    }
+    return from;
+}
+
+INLINE size_t framing_scan(struct decoder *decoder, const uint8_t *data, size_t size,
+                           measure_fn *measure, decode_fn *decode) {
+    size_t at = 0;
+    while (at < size) {
+        struct record record = measure(decoder, data + at, size - at);
+        if (record.trust == UNDECIDED) break;
+        if (record.trust == NOT_A_RECORD || (decoder->lost && record.trust != CERTAIN)) {
+            size_t resume = framing_seek(decoder, data, size, at + 1, size, true, measure);
+            decoder->tally.skipped[DAMAGED] += !decoder->lost;
+            decoder->tally.skipped_bytes += resume - at;
+            decoder->lost = true;
+            at = resume;
+            continue;
+        }
+        decoder->lost = false;
+
+        // A record that lost bytes, or whose length is wrong, runs into the next one.
+        bool whole = record.size <= size - at;
+        size_t end = whole ? at + record.size : size;
+        enum trust next = whole ? measure(decoder, data + end, size - end).trust : UNDECIDED;
+        if (next == UNDECIDED && decoder->patient) break;
+        bool vouched_for = next >= LIKELY || (whole && end == size);
+        if (record.trust != CERTAIN || !vouched_for) {
+            size_t inside =
+                framing_seek(decoder, data, size, at + 1, end, decoder->patient, measure);
+            if (inside < end) {
+                if (measure(decoder, data + inside, size - inside).trust == UNDECIDED) break;
+                skip(decoder, DAMAGED, inside - at);
+                at = inside;
+                continue;
+            }
+        }
+        if (!whole) break;
+        decode(decoder, data + at, record.size);
+        at = end;
+    }
+    return at;
+}

@@ -1,0 +1,98 @@
+#include "queue.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct decoder *decoder_new(void) { return calloc(1, sizeof(struct decoder)); }
+
+void decoder_free(struct decoder *decoder) {
+    free(decoder->packets);
+    free(decoder->values);
+    free(decoder->gather.values);
+    free(decoder);
+}
+
+struct tally *decoder_tally(struct decoder *decoder) { return &decoder->tally; }
+
+void decoder_begin(struct decoder *decoder, double arrival, bool patient) {
+    decoder->arrival = arrival;
+    decoder->patient = patient;
+    decoder->count = decoder->first_waiting = decoder->values_used = 0;
+}
+
+void decoder_end(struct decoder *decoder, size_t unused) {
+    decoder_flush(decoder);
+    decoder->tally.skipped[CUT_SHORT] += unused && !decoder->lost;
+    decoder->tally.skipped_bytes += unused;
+}
+
+static size_t floats_in(const struct kind *kind) {
+    return 2 * (size_t)kind->tones * kind->rx * kind->tx;
+}
+
+// The array with room for `needed` items, or NULL with the array left as it was.
+static void *grown(void *array, size_t *capacity, size_t needed, size_t item_size) {
+    if (needed <= *capacity) return array;
+    if (needed > SIZE_MAX / 2 / item_size) return NULL;
+    array = realloc(array, 2 * needed * item_size);
+    if (array) *capacity = 2 * needed;
+    return array;
+}
+
+float *queue_add(struct decoder *decoder, const struct packet *packet) {
+    size_t start = decoder->values_used, end = start + floats_in(&packet->kind);
+    void *packets = grown(decoder->packets, &decoder->capacity, decoder->count + 1, sizeof *packet);
+    if (packets) decoder->packets = packets;
+    void *values = grown(decoder->values, &decoder->values_capacity, end, sizeof(float));
+    if (values) decoder->values = values;
+    if (!packets || !values) {
+        decoder->tally.out_of_memory = true;
+        return NULL;
+    }
+    decoder->packets[decoder->count] = *packet;
+    decoder->packets[decoder->count++].start = start;
+    decoder->values_used = end;
+    return decoder->values + start;
+}
+
+double queue_time(struct decoder *decoder, int64_t clock_us, bool wraps) {
+    double t = clock_tick(&decoder->clock, clock_us, wraps, decoder->arrival);
+    decoder->tally.unclocked += decoder->clock.stuck;
+    return t;
+}
+
+float total_db(const int *powers_db, int count, int absent) {
+    const float octaves_per_db = 0.33219281f;
+    float sum = 0;
+    for (int i = 0; i < count; i++)
+        if (powers_db[i] != absent) sum += exp2f(octaves_per_db * (float)powers_db[i]);
+    return sum > 0 ? log2f(sum) / octaves_per_db : NAN;
+}
+
+static bool is_of(const struct packet *packet, const struct kind *kind) {
+    return !memcmp(&packet->kind, kind, sizeof *kind);
+}
+
+size_t decoder_next(struct decoder *decoder, struct kind *kind) {
+    size_t first = decoder->first_waiting, count = 0;
+    while (first < decoder->count && decoder->packets[first].taken) first++;
+    decoder->first_waiting = first;
+    if (first < decoder->count) *kind = decoder->packets[first].kind;
+    for (size_t i = first; i < decoder->count; i++) count += is_of(&decoder->packets[i], kind);
+    return count;
+}
+
+void decoder_take(struct decoder *decoder, float *csi, double *t, float *rssi, uint64_t *sender) {
+    const struct kind kind = decoder->packets[decoder->first_waiting].kind;
+    size_t floats = floats_in(&kind);
+    for (size_t i = decoder->first_waiting; i < decoder->count; i++) {
+        struct packet *packet = &decoder->packets[i];
+        if (!is_of(packet, &kind)) continue;
+        memcpy(csi, decoder->values + packet->start, floats * sizeof *csi);
+        csi += floats;
+        *t++ = packet->t;
+        *rssi++ = packet->rssi;
+        *sender++ = packet->sender;
+        packet->taken = true;
+    }
+}

@@ -1,0 +1,56 @@
+// What the scanners share: a decoder's state, and its queue of decoded packets.
+#pragma once
+#include "api/decoder.h"
+#include "bytes.h"
+#include "clock.h"
+#include "gather.h"
+
+#define PCAP_INTERFACES 32
+
+struct packet {
+    struct kind kind;
+    bool taken;
+    float rssi;
+    uint64_t sender;
+    double t;
+    size_t start;  // of its values in the queue
+};
+
+struct decoder {
+    struct tally tally;
+    struct clock clock;
+    double arrival;
+    bool patient;
+    bool lost;  // within damaged bytes that are already counted
+
+    struct packet *packets;
+    size_t count, capacity, first_waiting;
+    float *values;
+    size_t values_used, values_capacity;
+
+    struct gather gather;
+    uint64_t intel5300_sender;
+    enum nexmon_chip nexmon_chip;
+    struct {
+        bool next_generation, big;
+        uint32_t interfaces;
+        struct {
+            uint32_t link;
+            uint64_t ticks_per_second;
+        } interface[PCAP_INTERFACES];
+    } pcap;
+};
+
+// Queues a packet and gives the place for its values, [tone][rx][tx][re, im]; NULL without memory.
+float *queue_add(struct decoder *decoder, const struct packet *packet);
+// The time of the next packet. A clock that `wraps` has 32 bits.
+double queue_time(struct decoder *decoder, int64_t clock_us, bool wraps);
+// The sum in dB of the powers that are not `absent`; NaN if all are.
+float total_db(const int *powers_db, int count, int absent);
+
+INLINE void skip(struct decoder *decoder, enum reason reason, size_t bytes) {
+    decoder->tally.skipped[reason]++;
+    decoder->tally.skipped_bytes += bytes;
+}
+
+INLINE int16_t first_antennas(int count) { return (int16_t)((1 << count) - 1); }

@@ -1,0 +1,91 @@
+#include "text.h"
+
+static bool is_digit(uint8_t c) { return c >= '0' && c <= '9'; }
+static bool is_padding(uint8_t c) { return c == ' ' || c == '"'; }
+static bool is_separator(uint8_t c) { return is_padding(c) || c == ',' || c == ';' || c == '\t'; }
+
+struct text text_trimmed(struct text text) {
+    while (text.at < text.end && is_padding(*text.at)) text.at++;
+    while (text.at < text.end && is_padding(text.end[-1])) text.end--;
+    return text;
+}
+
+bool text_is_blank(struct text text) {
+    while (text.at < text.end && is_separator(*text.at)) text.at++;
+    return text.at == text.end;
+}
+
+struct text text_field(struct text *rest, uint8_t separator) {
+    struct text field = {rest->at, rest->at};
+    for (bool quoted = false; field.end < rest->end && (quoted || *field.end != separator);
+         field.end++)
+        quoted ^= *field.end == '"';
+    rest->at = field.end + (field.end < rest->end);
+    return field;
+}
+
+bool text_integer(struct text text, int64_t *value) {
+    text = text_trimmed(text);
+    bool negative = text.at < text.end && *text.at == '-';
+    const uint8_t *first = text.at + negative, *at = first;
+    for (*value = 0; at < text.end && is_digit(*at) && at - first < 18; at++)
+        *value = 10 * *value + (*at - '0');
+    if (negative) *value = -*value;
+    bool point_zero = text.end - at == 2 && at[0] == '.' && at[1] == '0';  // as pandas saves
+    return at > first && (at == text.end || point_zero);
+}
+
+bool text_address(struct text text, uint64_t *address) {
+    text = text_trimmed(text);
+    if (text.end - text.at != 17) return false;
+    uint64_t value = 0;
+    for (int i = 0; i < 17; i++) {
+        uint8_t c = text.at[i], lower = c | 0x20;
+        if (i % 3 == 2) continue;
+        if (!is_digit(c) && (lower < 'a' || lower > 'f')) return false;
+        value = value << 4 | (uint64_t)(is_digit(c) ? c - '0' : lower - 'a' + 10);
+    }
+    *address = value;
+    return true;
+}
+
+int text_array(struct text text, int16_t *values, int most) {
+    const uint8_t *at = text.at;
+    for (int count = 0;;) {
+        while (at < text.end && is_separator(*at)) at++;
+        if (at == text.end) return 0;
+        if (*at == ']') return count;
+        bool negative = *at == '-';
+        const uint8_t *first = at += negative;
+        int value = 0;
+        for (; at < text.end && is_digit(*at) && at - first < 4; at++)
+            value = 10 * value + (*at - '0');
+        if (at == first || at == text.end || count == most || !(is_separator(*at) || *at == ']'))
+            return 0;
+        values[count++] = (int16_t)(negative ? -value : value);
+    }
+}
+
+static int base64_digit(uint8_t c) {
+    if (c >= 'A' && c <= 'Z') return c - 'A';
+    if (c >= 'a' && c <= 'z') return c - 'a' + 26;
+    if (is_digit(c)) return c - '0' + 52;
+    return c == '+' ? 62 : c == '/' ? 63 : -1;
+}
+
+int text_base64(struct text text, int16_t *signed_bytes, int most) {
+    text = text_trimmed(text);
+    while (text.at < text.end && text.end[-1] == '=') text.end--;
+    uint32_t bits = 0;
+    int held = 0, count = 0;
+    for (; text.at < text.end; text.at++) {
+        int digit = base64_digit(*text.at);
+        if (digit < 0) return 0;
+        bits = bits << 6 | (uint32_t)digit;
+        if ((held += 6) < 8) continue;
+        if (count == most) return 0;
+        held -= 8;
+        signed_bytes[count++] = (int8_t)(bits >> held);
+    }
+    return count;
+}
