@@ -1,0 +1,150 @@
+import json
+import shutil
+
+import msgpack
+import pytest
+
+from csi_agent.label import EMPTY, Label
+from csi_agent.sensing.pipeline import Pipeline
+from csi_agent.sensing.receiver import Receivers
+from csi_agent.sensing.room import Room
+from csi_agent.site.teaching import teach
+from signals import STRAY, Levels, Live, cuts, gather, steady
+
+ANSWER = ("count", "occupied", "confidence", "zone", "positions")
+
+
+@pytest.fixture
+def site(tmp_path):
+    lessons = [gather(EMPTY, 1), gather(Label(zone="desk"), 5)]
+    teach(tmp_path / "site", Levels(), lessons)
+    return tmp_path / "site"
+
+
+def replay(*chunks, site=None, method=None):
+    return list(Pipeline(Room(method or Levels(), site)).play(cuts(*chunks)))
+
+
+def states(reports):
+    return [report["state"] for report in reports]
+
+
+def test_a_report_is_the_same_in_json_and_msgpack(site):
+    report = replay([steady(0, 3, level=5)], site=site)[-1]
+    assert json.loads(json.dumps(report)) == msgpack.unpackb(msgpack.packb(report)) == report
+    assert [report[key] for key in ANSWER] == [1, True, 0.9, "desk", None]
+    assert [report[key] for key in ("t", "packets", "rate_hz", "adapted")] == [3, 60, 20, True]
+    assert report["receivers"]["1"]["sender"] == "a4:cf:12:33:a5:dd"
+    assert "time" not in report
+
+
+def test_no_packets_are_no_signal_and_never_an_empty_room():
+    live = Live()
+    for report in [live.room.report, *live.run(3, names=())]:
+        assert (report["state"], report["t"], report["packets"]) == ("no_signal", 0, 0)
+        assert "doctor" in report["reason"]
+        assert all(report[key] is None for key in ANSWER)
+
+
+def test_an_answer_holds_through_five_seconds_then_the_same_tracker_resumes():
+    method = Levels()
+    reports = replay([steady(0, 2)], [steady(7, 1)], [steady(16, 1, level=3)], method=method)
+    assert [report["count"] for report in reports] == [1] * 13 + [None] * 3 + [3]
+    assert states(reports[13:16]) == ["no_signal"] * 3
+    assert [tracker.resumed for tracker in method.trackers] == [1]
+
+
+def test_a_live_stream_that_stops_times_out_and_recovers():
+    live = Live()
+    live.run(5)
+    assert live.run(8, names=())[-1]["state"] == "no_signal"
+    assert live.run(3, level=2)[-1]["count"] == 2
+
+
+def test_a_trickle_of_packets_cannot_keep_an_old_answer_alive():
+    reports = replay([steady(0, 2)], [steady(2, 20, rate_hz=1)])
+    assert states(reports) == ["ok"] * 12 + ["weak_signal"] * 10
+    assert states(replay([steady(0, 12, rate_hz=1)]))[9:] == ["warming_up", *["weak_signal"] * 2]
+
+
+@pytest.mark.parametrize("t", [50, 1])
+def test_seconds_lost_on_the_way_or_a_restarted_edge_are_a_long_gap(t):
+    room = Room(method := Levels())
+    ((_, heard),) = cuts([steady(0)])
+    observations = Receivers(method).observe(heard, {})
+    room.step(9, observations)
+    room.step(t, observations)
+    assert method.trackers[0].resumed == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"channel": 11}, "channel 11 (taught: 6)"),
+        ({"sender": STRAY}, "sender 00:df:1d:d4:90:e2"),
+        ({"radio": "ath9k"}, "radio ath9k"),
+        ({"antennas": (0, 1)}, "antennas 0+1"),
+        ({"streams": 1}, "streams 1"),
+        ({"tones": 56}, "other tones"),
+    ],
+)
+def test_a_link_that_no_longer_fits_the_site_gives_no_count(site, change, words):
+    chunks = [steady(0, 10)], [steady(10, 10, level=5, **change)], [steady(20, 2)]
+    reports = replay(*chunks, site=site)
+    assert [report["count"] for report in reports] == [0] * 15 + [None] * 5 + [0] * 2
+    assert states(reports[15:20]) == ["link_changed"] * 5
+    assert words in reports[19]["reason"]
+
+
+def test_without_a_site_a_new_channel_resets_the_window():
+    reports = replay([steady(0, 10)], [steady(10, 10, level=5, channel=11)], method=(m := Levels()))
+    assert {report["count"] for report in reports} == {1, 5}
+    assert m.trackers[0].resumed == 1
+
+
+def test_a_dead_receiver_is_named_while_the_rest_carry_on():
+    live = Live()
+    live.run(3, names=("a", "b"))
+    reports = live.run(10, names=("a",))
+    assert set(states(reports)) == {"ok"}
+    assert [r["receivers"]["b"]["state"] for r in reports[:8]] == [
+        "ok",
+        *["late"] * 5,
+        *["no_signal"] * 2,
+    ]
+
+
+def test_a_one_receiver_site_works_whatever_its_receiver_is_called(site):
+    live = Live(site)
+    live.run(3, names=("hall",))
+    report = live.run(3, names=("hall", "garage"))[-1]
+    assert report["count"] == 0
+    assert report["receivers"]["garage"]["state"] == "not_taught"
+    assert list(live.room.method.trackers[-1].latest) == ["1"]
+
+
+def test_a_taught_receiver_that_never_appears_is_named(tmp_path):
+    assert Live(tmp_path).teach(1, names=("a", "b"), count=0)["phase"] == "done"
+    report = Live(tmp_path).run(3, names=("a",))[-1]
+    assert (report["count"], report["receivers"]["b"]["state"]) == (0, "no_signal")
+    report = Live(tmp_path).run(3, names=("c", "d"))[-1]
+    assert (report["count"], report["state"]) == (None, "link_changed")
+    assert Live(tmp_path).run(3, names=("1", "2"))[-1]["count"] == 0
+
+
+def settle(live, **options):
+    live.run(2, **options)
+    live.room.close()
+    return live.run(2, **options)[-1]
+
+
+def test_a_live_room_notices_what_another_process_does_to_its_site(site):
+    live = Live(site)
+    teach(site, Levels(), [gather(Label(count=7), 9)])
+    assert settle(live, level=9)["count"] == 7
+    (site / "site.json").write_text("{")
+    report = settle(live, level=9)
+    assert (report["count"], "damaged" in report["site_problem"]) == (7, True)
+    shutil.rmtree(site)
+    report = settle(live)
+    assert (report["adapted"], "site_problem" in report) == (False, False)

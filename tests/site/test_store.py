@@ -1,0 +1,213 @@
+import json
+import os
+import random
+import resource
+import signal
+import stat
+import time
+import traceback
+import zlib
+from contextlib import suppress
+from itertools import count
+
+import numpy as np
+import pytest
+
+from csi_agent.errors import UserError
+from csi_agent.label import Label
+from csi_agent.site import fitting
+from csi_agent.site.store import reading
+from csi_agent.site.teaching import remove, teach
+from signals import Levels, gather
+from support import require
+
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 400))
+
+
+def lesson(count, level=1):
+    return gather(Label(count=count), level, seconds=5, tones=4)
+
+
+@pytest.fixture
+def site(tmp_path):
+    teach(tmp_path / "site", Levels(), [lesson(1), lesson(2, 2)])
+    return tmp_path / "site"
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def levels(site):
+    """What the site was taught, once its stored head has been shown to match its samples."""
+    stored, refitted = (fitting.load(site, m).head["levels"] for m in (Levels(), Levels("other")))
+    assert stored.tolist() == refitted.tolist()
+    return stored.tolist()
+
+
+def fork(work):
+    if pid := os.fork():
+        return pid
+    try:
+        work()
+        os._exit(0)
+    finally:
+        traceback.print_exc()
+        os._exit(1)
+
+
+def test_the_stored_head_is_used_and_another_model_refits_without_writing(site):
+    before, same, other = contents(site), Levels(), Levels("other")
+    for method in (same, other):
+        assert fitting.load(site, method).head["levels"].tolist() == [1, 2]
+    assert (len(same.fits), len(other.fits), contents(site)) == (0, 1, before)
+
+
+def test_lessons_are_fitted_in_the_order_taught_and_old_files_go(site):
+    teach(site, method := Levels(), [lesson(1, 7)])
+    assert [x.label.count for x in method.fits[-1]] == [2, 1]
+    assert len(contents(site)) == 4
+    for people in (1, 2):
+        remove(site, method, Label(count=people))
+    assert (list(contents(site)), fitting.load(site, method).head) == (["site.json"], None)
+
+
+def test_a_zone_name_is_text_and_never_a_path(site):
+    teach(site, Levels(), [gather(Label(zone="../../x/\u00e9"), tones=4)])
+    assert fitting.load(site, Levels()).head["zones"][-1] == "../../x/\u00e9"
+    assert [path.name for path in site.parent.iterdir()] == ["site"]
+
+
+def test_a_site_is_private_and_root_leaves_it_to_its_owner(site):
+    assert {stat.S_IMODE(path.stat().st_mode) for path in (site, *site.iterdir())} == {0o700, 0o600}
+    require(os.geteuid() == 0, "giving files away needs root")
+    os.chown(site.parent, 1234, 1234)
+    teach(new := site.parent / "new", Levels(), [lesson(1)])
+    assert {path.stat().st_uid for path in (new, *new.iterdir())} == {1234}
+
+
+def test_killed_at_any_moment_it_is_the_old_site_or_the_new(site):
+    rng = random.Random(0)
+    for _ in range(200):
+        first = int(levels(site)[1])
+        read, write = os.pipe()
+
+        def reteach(first=first, write=write):
+            for level in count(first + 1):
+                new = lesson(2, level)
+                os.write(write, b".")
+                teach(site, Levels(), [new])
+
+        pid = fork(reteach)
+        os.close(write)
+        with os.fdopen(read, "rb") as begun:
+            assert begun.read(1)
+            time.sleep(rng.uniform(0, 0.01))
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+            finished = len(begun.read())
+        assert levels(site) in ([1, first + finished], [1, first + finished + 1])
+    teach(site, Levels(), [lesson(2)])
+    assert len(contents(site)) == 4
+
+
+def test_wherever_the_disk_fills_the_site_is_unchanged(site, monkeypatch):
+    before, real, outcomes = contents(site), os.fsync, []
+    for allowed in count():
+        calls = iter(range(allowed))
+
+        def fsync(descriptor, calls=calls):
+            if stat.S_ISREG(os.fstat(descriptor).st_mode) and next(calls, None) is None:
+                raise OSError(28, "No space left on device")
+            real(descriptor)
+
+        monkeypatch.setattr(os, "fsync", fsync)
+        try:
+            teach(site, Levels(), [lesson(3)])
+            break
+        except UserError as error:
+            outcomes.append(("No space left" in str(error), contents(site) == before))
+    assert outcomes == [(True, True)] * 3  # samples, head, manifest
+
+
+def test_a_write_that_is_cut_short_leaves_nothing_behind(site):
+    def cramped():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+        with pytest.raises(UserError, match="unchanged"):
+            teach(site, Levels(), [lesson(3)])
+
+    before = contents(site)
+    assert os.waitpid(fork(cramped), 0)[1] == 0
+    assert contents(site) == before
+
+
+def test_writers_at_once_lose_nothing_and_a_reader_sees_whole_sites(site):
+    def writer(counts):
+        return fork(lambda: [teach(site, Levels(), [lesson(n, n)]) for n in counts])
+
+    writers = [writer(range(3, 13)), writer(range(13, 23))]
+    for _ in range(20):
+        assert fitting.load(site, Levels("other")).head["levels"][:2].tolist() == [1, 2]
+    assert [os.waitpid(pid, 0)[1] for pid in writers] == [0, 0]
+    assert sorted(levels(site)) == list(range(1, 23))
+
+
+def refused(site, words):
+    before = contents(site)
+    with pytest.raises(UserError, match=words):
+        fitting.load(site, Levels())
+    with pytest.raises(UserError, match=words):
+        teach(site, Levels(), [lesson(5)], fresh=True)
+    assert contents(site) == before
+
+
+def test_a_newer_site_is_refused_and_left_alone(site):
+    (site / "site.json").write_text('{"format": 2}')
+    refused(site, "newer.*Upgrade")
+
+
+def test_any_missing_file_is_damage(site):
+    for name, content in contents(site).items():
+        (site / name).unlink()
+        refused(site, "damaged")
+        (site / name).write_bytes(content)
+
+
+def mangled(rng, content):
+    at = min(rng.randrange(len(content)), rng.choice([100, len(content)]))
+    middle = rng.choice([bytes([content[at] ^ 1 << rng.randrange(8)]), b"", rng.randbytes(3)])
+    return content[:at] + middle + rng.choice([content[at + 1 :]] * 4 + [b""])
+
+
+def test_fuzzed_files_are_refused_or_mean_the_same(site):
+    rng, files = random.Random(0), contents(site)
+    for _ in range(ROUNDS):
+        name = rng.choice(sorted(files, key=lambda name: (name[:4], files[name])))
+        (site / name).write_bytes(mangled(rng, files[name]))
+        try:
+            assert levels(site) == [1, 2]  # White space in the manifest means nothing.
+        except UserError:
+            refused(site, "damaged|newer")
+        (site / name).write_bytes(files[name])
+
+
+def test_nonsense_behind_right_checksums_is_refused_in_words(site):
+    rng, files = random.Random(1), contents(site)
+    odd = [None, -1, 1e400, "", "../x", [], {}, [[]], ["a", "b"], {"1": {}}, True]
+    for _ in range(ROUNDS):
+        manifest = json.loads(files["site.json"])
+        del manifest["crc32"]
+        stored = rng.choice([manifest["head"], manifest["labels"][0]["file"]])
+        content = mangled(rng, files[stored[0]])
+        (path := site / stored[0]).write_bytes(content)
+        stored[1] = zlib.crc32(content)
+        if rng.random() < 0.5:
+            part = rng.choice([manifest, manifest["labels"][1], manifest["receivers"]["1"]])
+            part[rng.choice(list(part))] = rng.choice(odd)
+        manifest["crc32"] = zlib.crc32(json.dumps(manifest, sort_keys=True).encode())
+        (site / "site.json").write_text(json.dumps(manifest))
+        with suppress(UserError), reading(site) as opened:
+            assert all(isinstance(a, np.ndarray) for a in (opened.head() or {}).values())
+            for second in (s for taught in opened.taught for s in opened.seconds(taught)):
+                assert all(s.csi.shape[:2] == (len(s.t), len(s.tones)) for s in second.values())
+        path.write_bytes(files[path.name])

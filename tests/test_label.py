@@ -1,0 +1,40 @@
+import pytest
+
+from csi_agent.errors import UserError
+from csi_agent.label import Label, parse_position
+
+
+def test_a_label_has_one_form_however_it_was_given():
+    a = Label.from_map({"zone": " cafe\u0301 ", "positions": [[3, 1], [-1, 2.5]]})
+    assert a == Label(zone="caf\u00e9", positions=((-1, 2.5), (3, 1))) == Label.from_map(a.to_map())
+    assert str(a) == '2 people in zone "caf\u00e9" at (-1, 2.5) and (3, 1)'
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({}, "empty"),
+        ({"count": -1}, "0 to 100"),
+        ({"count": 101}, "0 to 100"),
+        ({"count": True}, "whole number"),
+        ({"count": "2"}, "whole number"),
+        ({"count": 0, "zone": "hall"}, "has no zone"),
+        ({"count": 3, "positions": [[1, 1]]}, "one position for each"),
+        ({"zone": " "}, "1 to 64"),
+        ({"zone": "x" * 65}, "1 to 64"),
+        ({"zone": "a\x1b[2J"}, "printable"),
+        ({"zone": "\udcff"}, "printable"),
+        ({"positions": [[1, float("nan")]]}, "pairs"),
+        ({"positions": [[1, 2]] * 3}, "one or two"),
+        ({"positions": [1, 2]}, "pairs"),
+    ],
+)
+def test_a_bad_label_is_refused_with_what_was_expected(fields, words):
+    with pytest.raises(UserError, match=words):
+        Label.from_map(fields)
+
+
+@pytest.mark.parametrize("text", ["1", "1,5,2,5", "a,b", ""])
+def test_a_position_is_two_numbers(text):
+    with pytest.raises(UserError, match="X,Y"):
+        parse_position(text)
