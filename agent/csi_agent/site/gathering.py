@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 from csi_agent.errors import UserError
 from csi_agent.features.recent import HOLD_S
-from csi_agent.label import EMPTY, Label, whole_number
+from csi_agent.label import Label, whole_number
 from csi_agent.link import Link
-from csi_agent.site.packing import pack_sample, unpack_sample
+from csi_agent.site.packing import pack_sample
 from csi_agent.site.pairing import pair
+from csi_agent.site.plausibility import check_movement
 
 if TYPE_CHECKING:
     from csi_agent.sensing.receiver import Observation
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 SAMPLES, MIN_SAMPLES, MAX_SAMPLES = 50, 5, 3600
 MAX_BYTES = 256 << 20
 MIN_RATE_HZ, GOOD_RATE_HZ = 3, 10
-MAX_EMPTY_MOVEMENT = 0.2  # share of seconds
 MORE_PACKETS = "`csi-agent doctor` says how to get more packets"
 
 
@@ -95,14 +95,7 @@ class Gathering:
         warnings = self._shortfall()
         links = self._sound_links(warnings)
         seconds = [{n: packed for n, packed in s.items() if n in links} for s in self._seconds]
-        if self.label == EMPTY and (share := _movement(seconds, links)) > MAX_EMPTY_MOVEMENT:
-            finding = f"there was movement in {share:.0%} of the empty room's samples"
-            if not force:
-                raise UserError(
-                    f"{finding}, so they were not kept. Look for people, pets and fans, also "
-                    "behind thin walls, and try again; --force keeps them regardless"
-                )
-            warnings.append(finding)
+        warnings += check_movement(self.label, seconds, links, force)
         return Gathered(self.label, links, seconds, self._size_bytes, warnings)
 
     def _settled(self, name: str) -> bool:
@@ -155,9 +148,3 @@ class Gathering:
                 f"{MIN_RATE_HZ} is the least; {MORE_PACKETS}"
             )
         return None
-
-
-def _movement(seconds: list[dict[str, list]], receivers: Iterable[str]) -> float:
-    from csi_agent.features.window import movement
-
-    return max(movement(unpack_sample(s[name]) for s in seconds if name in s) for name in receivers)
