@@ -1,9 +1,12 @@
 #include "band.h"
 
+#include <float.h>
+#include <math.h>
+
 #include "vector.h"
 
 #define QUIET 0.01f           // of the primary's power: only leakage
-#define SMOOTH 0.5f           // neighbouring tones of a real channel correlate more than this
+#define SMOOTH 0.4f           // how well the phase steps between tones agree: noise gives about 0.1
 #define NULLED 0.1f           // of its neighbours' power: an unused centre tone
 enum { EDGE = 7, RUN = 24 };  // both halves of a 20 MHz block have RUN tones in use in any frame
 
@@ -20,13 +23,16 @@ VECTORISED static struct block measure(const float *values) {
 #pragma omp simd reduction(+ : power, re, im)
         for (int i = 0; i < RUN; i++) {
             const float *h = run + 2 * i;
+            float step_re = h[0] * h[2] + h[1] * h[3], step_im = h[0] * h[3] - h[1] * h[2];
+            // Every step counts alike, or a few wild pilots would outweigh the rest.
+            float scale = 1 / (fabsf(step_re) + fabsf(step_im) + FLT_MIN);
             power += h[0] * h[0] + h[1] * h[1];
-            re += h[0] * h[2] + h[1] * h[3];
-            im += h[0] * h[3] - h[1] * h[2];
+            re += step_re * scale;
+            im += step_im * scale;
         }
     }
-    double correlation = (double)re * re + (double)im * im, enough = (double)SMOOTH * power;
-    return (struct block){power, correlation > enough * enough};
+    float enough = SMOOTH * 2 * RUN;
+    return (struct block){power, re * re + im * im > enough * enough};
 }
 
 static const float *at_tone(const float *values, int bins, int tone) {

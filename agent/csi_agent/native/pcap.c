@@ -8,7 +8,14 @@
 enum { FILE_HEADER = 24, PACKET_HEADER = 16, LONGEST_PACKET = 262144, LONGEST_BLOCK = 1 << 20 };
 enum { INTERFACE_BLOCK = 1, OLD_PACKET_BLOCK = 2, SIMPLE_PACKET_BLOCK = 3, PACKET_BLOCK = 6 };
 enum { BLOCK_FRAME = 12, BLOCK_PACKET = 28, RESOLUTION_OPTION = 9 };
-enum { IP_HEADER = 20, UDP_HEADER = 8, UDP = 17, VLAN = 0x8100, TELLING_BYTES = 64 };
+enum {
+    IP_HEADER = 20,
+    UDP_HEADER = 8,
+    UDP = 17,
+    VLAN = 0x8100,
+    TELLING_BYTES = 64,
+    MOST_PADDING = 32
+};
 
 static size_t link_header(uint32_t link, const uint8_t *packet, size_t size) {
     switch (link & 0xFFFF) {
@@ -93,11 +100,13 @@ INLINE struct record measure_packet(const struct decoder *decoder, const uint8_t
     bool big = decoder->pcap.big;
     if (available < PACKET_HEADER) return (struct record){UNDECIDED, 0};
     uint32_t stored = read32(at + 8, big), sent = read32(at + 12, big);
-    if (!stored || stored > sent || sent > LONGEST_PACKET) return (struct record){NOT_A_RECORD, 0};
+    if (!stored || stored > LONGEST_PACKET || sent > LONGEST_PACKET)
+        return (struct record){NOT_A_RECORD, 0};
     size_t telling = stored < TELLING_BYTES ? stored : TELLING_BYTES;
     if (available < PACKET_HEADER + telling) return (struct record){UNDECIDED, 0};
     size_t udp = find_udp(decoder->pcap.interface[0].link, at + PACKET_HEADER, telling);
-    bool agrees = udp && sent - udp - be16(at + PACKET_HEADER + udp + 4) < 32;
+    size_t whole = sent > stored ? sent : stored;
+    bool agrees = udp && whole - udp - be16(at + PACKET_HEADER + udp + 4) < MOST_PADDING;
     return (struct record){agrees ? CERTAIN : LIKELY, PACKET_HEADER + stored};
 }
 

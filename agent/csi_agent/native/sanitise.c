@@ -7,42 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "vector.h"
-
-#define PI 3.14159265f
-
-// Within 1e-6 rad, and 0 at the origin.
-INLINE float angle(float y, float x) {
-    float ax = fabsf(x), ay = fabsf(y);
-    float small = ax < ay ? ax : ay, large = ax < ay ? ay : ax;
-    // About the nearer of 0 and pi/4, where a short series is enough.
-    bool far = small > 0.41421356f * large;
-    float below = far ? small + large : large;
-    float r = (far ? small - large : small) / (below > 0 ? below : 1), s = r * r;
-    float series =
-        1 + s * (-1.f / 3 +
-                 s * (1.f / 5 + s * (-1.f / 7 + s * (1.f / 9 + s * (-1.f / 11 + s * (1.f / 15))))));
-    float a = r * series + (far ? PI / 4 : 0);
-    a = ax < ay ? PI / 2 - a : a;
-    a = x < 0 ? PI - a : a;
-    return y < 0 ? -a : a;
-}
-
-// Cosine and sine of an angle in turns, from Taylor series of half the angle.
-INLINE void rotation(float turns, float *cosine, float *sine) {
-    const float rounder = 12582912;  // Adding 1.5 * 2^23 drops a float's fraction.
-    float shifted = turns + rounder;
-    float x = PI * (turns - (shifted - rounder)), s = x * x;
-    float half_sine =
-        x *
-        (1 + s * (-1.f / 6 +
-                  s * (1.f / 120 + s * (-1.f / 5040 + s * (1.f / 362880 - s * (1.f / 39916800))))));
-    float half_cosine =
-        1 +
-        s * (-.5f + s * (1.f / 24 + s * (-1.f / 720 + s * (1.f / 40320 - s * (1.f / 3628800)))));
-    *cosine = half_cosine * half_cosine - half_sine * half_sine;
-    *sine = 2 * half_sine * half_cosine;
-}
+#include "angles.h"
 
 // Sums [row][width] over its rows into the first, by folding it in half.
 INLINE void sum_rows(float *values, size_t rows, size_t width) {
@@ -62,7 +27,7 @@ INLINE void repeat_row(float *values, size_t rows, size_t width) {
 
 // Each array has a value for every tone and link.
 struct work {
-    float *restrict weight;    // of the step up to this tone in the slope, in turns per tone
+    float *restrict weight;    // of the step up to this tone in the slope
     float *restrict distance;  // from the reference tone
     float *restrict slope, *restrict gain, *restrict offset_re, *restrict offset_im;
 };
@@ -79,7 +44,7 @@ VECTORISED static void sanitise_packet(const float *restrict h, size_t tones, si
     for (size_t i = 0; i < count - links; i++) {
         float re = above[2 * i] * h[2 * i] + above[2 * i + 1] * h[2 * i + 1];
         float im = above[2 * i + 1] * h[2 * i] - above[2 * i] * h[2 * i + 1];
-        work.slope[i] = work.weight[links + i] * angle(im, re);
+        work.slope[i] = work.weight[links + i] * arc_tangent(im, re);
     }
     memset(work.slope + count - links, 0, links * sizeof(float));
     sum_rows(work.gain, tones, links);
@@ -101,7 +66,7 @@ VECTORISED static void sanitise_packet(const float *restrict h, size_t tones, si
 #pragma omp simd
     for (size_t i = 0; i < count; i++) {
         float cosine, sine;
-        rotation(work.slope[i] * work.distance[i], &cosine, &sine);
+        sine_cosine(work.slope[i] * work.distance[i], &sine, &cosine);
         float re = work.offset_re[i] * cosine - work.offset_im[i] * sine;
         float im = work.offset_re[i] * sine + work.offset_im[i] * cosine;
         clean[2 * i] = h[2 * i] * re + h[2 * i + 1] * im;
@@ -115,7 +80,7 @@ static void plan(const float *tones, size_t tone_count, size_t links, struct wor
     for (size_t k = 0; k < tone_count; k++) mean += (double)tones[k] / (double)tone_count;
     for (size_t k = 0; k < tone_count; k++) spread += (tones[k] - mean) * (tones[k] - mean);
     for (size_t k = tone_count; k--;) {
-        from_here_up += spread > 0 ? (tones[k] - mean) / spread / (2 * M_PI) : 0;
+        from_here_up += spread > 0 ? (tones[k] - mean) / spread : 0;
         for (size_t i = k * links; i < (k + 1) * links; i++) {
             work.weight[i] = (float)from_here_up;
             work.distance[i] = tones[k] - tones[tone_count / 2];
