@@ -8,7 +8,7 @@ from csi_agent.errors import UserError
 
 # Only a whole `key=` after a comma starts an option, so a path may hold commas.
 OPTION_START = re.compile(r"(?:^|,)\s*([A-Za-z_]+)\s*=")
-INTERFACE = re.compile(r"[^\s/:,]{1,15}")
+INTERFACE = re.compile(r"[\w.-]{0,15}")
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,10 @@ class Spec:
             takes = ", ".join(f"{key}=" for key in options) or "no options"
             raise self.error(f"{unknown[0]!r} is unknown; {self.kind} takes {takes}")
 
-    def interface(self, default: str) -> str:
-        if not INTERFACE.fullmatch(self.argument or default):
-            raise self.error(f"{self.argument!r} is not an interface's name, such as {default}")
-        return self.argument or default
+    def interface(self) -> str:
+        if not INTERFACE.fullmatch(self.argument):
+            raise self.error(f"{self.argument!r} is not an interface's name, such as wlan0")
+        return self.argument
 
     def choice(self, key: str, choices: Collection[str]) -> str | None:
         if key not in self.options:

@@ -1,0 +1,34 @@
+"""The host's wireless interfaces, as sysfs shows them."""
+
+import socket
+from pathlib import Path
+
+from csi_agent.errors import UserError
+
+INTERFACES = Path("/sys/class/net")
+DEBUG = Path("/sys/kernel/debug")
+
+
+def wireless() -> dict[str, str]:
+    """The driver of each wireless interface."""
+    return {
+        phy.parent.name: (phy.parent / "device/driver").resolve().name
+        for phy in sorted(INTERFACES.glob("*/phy80211"))
+    }
+
+
+def find(named: str, driver: str) -> tuple[str, int]:
+    """The name and index of the named interface, or else of the driver's first."""
+    name = named or next((n for n, found in wireless().items() if found.startswith(driver)), None)
+    if name is None:
+        raise UserError(f"no wireless interface has the driver {driver}; see `dmesg` for why")
+    try:
+        return name, socket.if_nametoindex(name)
+    except OSError:
+        raise UserError(f"there is no interface {name}; `iw dev` lists the wireless ones") from None
+
+
+def csi_switch(interface: str) -> Path:
+    """The file that turns an Intel AX200 or AX210's measuring on."""
+    card = (INTERFACES / interface / "device").resolve().name
+    return DEBUG / "iwlwifi" / card / "iwlmvm/csi_enabled"
