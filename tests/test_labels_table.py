@@ -26,6 +26,7 @@ def read(folder, content):
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", ";").replace("1.5", "1,5"),
         CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ";").replace("path;room", '"path";"room"'),
         CLEAN.replace(",", " , "),
         CLEAN.replace("path,room", "Path,ROOM").replace(",1,desk", ",1.0,desk").replace("/", "\\"),
         "Visit of 3 May,,\n\n" + CLEAN.replace("\n", ",,\n,,,\n\n"),
@@ -50,6 +51,8 @@ def test_a_table_as_spreadsheets_save_it_reads_the_same(tmp_path, saved):
         (CLEAN.replace("1.5,2", "1,5,2"), "line 3: more cells"),
         (CLEAN.replace("1.5,2", "1.5,"), "line 3: y is ''"),
         (CLEAN.replace("1,0,", "1,,"), "line 2: the label is empty"),
+        (CLEAN.replace("lab", "Lab", 1), "line 3: room 'lab' was 'Lab'"),
+        (CLEAN.replace("lab", '"lab', 1), "bad quotes"),
         (CLEAN.replace("b.dat", ""), "line 3: no path"),
     ],
 )

@@ -46,11 +46,15 @@ def read(table: Path | str) -> list[Row]:
     table = Path(table)
     sheet = _parse(table, _text(table))
     rows = []
+    spellings: dict[tuple[str, str], str] = {}
     for number, cells in sheet.lines:
         try:
             if any(cells[len(sheet.header) :]):
                 raise UserError("more cells than columns; quote text that holds the separator")
-            rows.append(_row(table, dict(zip(sheet.header, cells, strict=False))))
+            rows.append(row := _row(table, dict(zip(sheet.header, cells, strict=False))))
+            for column, name in (("room", row.room), ("take", row.take), ("zone", row.label.zone)):
+                if name and name != (first := spellings.setdefault((column, name.lower()), name)):
+                    raise UserError(f"{column} {name!r} was {first!r} before; spell it one way")
         except UserError as error:
             raise UserError(f"{table}, line {number}: {error}") from None
     return rows
@@ -114,20 +118,29 @@ def _text(table: Path) -> str:
 def _parse(table: Path, text: str) -> _Sheet:
     """The header is the first line that names `path` and a label; a title may stand above it."""
     for separator in SEPARATORS:
-        reader = csv.reader(
-            io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True
-        )
+        lines = io.StringIO(text, newline="")
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
+        header = None
         try:
-            for cells in reader:
-                header = [cell.strip().lower() for cell in cells]
-                if "path" in header and {"count", "zone", "x"} & set(header):
-                    if twice := [column for column in COLUMNS if header.count(column) > 1]:
-                        raise UserError(f"{table} has two columns named {twice[0]}; keep one")
-                    lines = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-                    return _Sheet(separator, header, [line for line in lines if any(line[1])])
+            header = next((_lower(cells) for _, cells in rows if _is_header(_lower(cells))), None)
+            if header is None:
+                continue
+            if twice := [column for column in COLUMNS if header.count(column) > 1]:
+                raise UserError(f"{table} has two columns named {twice[0]}; keep one")
+            return _Sheet(separator, header, [row for row in rows if any(row[1])])
         except csv.Error as error:
-            raise UserError(f"{table}, line {reader.line_num}: {error}") from None
+            if header:  # Before that, it only shows that this is not the separator.
+                raise UserError(f"{table}, line {reader.line_num}: bad quotes ({error})") from None
     raise UserError(f"{table} has no header; expected a line such as {','.join(COLUMNS)}")
+
+
+def _lower(cells: list[str]) -> list[str]:
+    return [cell.lower() for cell in cells]
+
+
+def _is_header(cells: list[str]) -> bool:
+    return "path" in cells and not {"count", "zone", "x"}.isdisjoint(cells)
 
 
 def _row(table: Path, given: dict[str, str]) -> Row:

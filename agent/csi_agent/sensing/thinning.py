@@ -1,5 +1,6 @@
 """Cuts one link's packets of one second down to a Sample."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -29,24 +30,29 @@ def usable_tones(layout: Layout) -> Tones:
 
 
 def thin(pieces: list[Piece], link: Link) -> Sample:
-    tones = usable_tones(pieces[0][0].layout).tones
-    batch, packets = pieces[0]
-    if len(pieces) == 1 and packets is None and len(batch) <= MAX_PACKETS:
-        return Sample(_usable(batch.csi, batch.layout, link), batch.t, batch.rssi, tones)
-    # Choose by time first, so that only the chosen packets' CSI is ever copied.
-    rows = [np.arange(len(batch)) if packets is None else packets for batch, packets in pieces]
-    batches = [batch for batch, _ in pieces]
-    t = np.concatenate([batch.t[row] for batch, row in zip(batches, rows, strict=True)])
-    chosen = np.argsort(t, kind="stable")[_evenly(len(t), MAX_PACKETS)]
-    owner = np.repeat(np.arange(len(rows)), [len(row) for row in rows])[chosen]
-    packet = np.concatenate(rows)[chosen]
-    csi = np.empty((len(chosen), len(tones), len(link.antennas), link.streams), np.complex64)
-    rssi = np.empty(len(chosen), np.float32)
-    for number, batch in enumerate(batches):
-        places = np.flatnonzero(owner == number)
-        csi[places] = _usable(batch.csi[packet[places]], batch.layout, link)
-        rssi[places] = batch.rssi[packet[places]]
-    return Sample(csi, t[chosen], rssi, tones)
+    parts = [
+        (_usable(batch.csi[packets], batch.layout, link), batch.t[packets], batch.rssi[packets])
+        for batch, packets in _chosen(pieces)
+    ]
+    csi, t, rssi = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+    layout = pieces[0][0].layout
+    if any(batch.layout is not layout for batch, _ in pieces):  # Layouts overlap in time.
+        order = np.argsort(t, kind="stable")
+        csi, t, rssi = csi[order], t[order], rssi[order]
+    return Sample(csi, t, rssi, usable_tones(layout).tones)
+
+
+def _chosen(pieces: list[Piece]) -> Iterator[tuple[Batch, slice | np.ndarray]]:
+    """Packets are chosen first, so that only their CSI is ever copied."""
+    sizes = [len(batch if packets is None else packets) for batch, packets in pieces]
+    chosen, start = _evenly(sum(sizes), MAX_PACKETS), 0
+    for (batch, packets), size in zip(pieces, sizes, strict=True):
+        if isinstance(chosen, slice):
+            yield batch, chosen if packets is None else packets
+        else:
+            first, end = chosen.searchsorted((start, start + size)).tolist()
+            mine, start = chosen[first:end] - start, start + size
+            yield batch, mine if packets is None else packets[mine]
 
 
 def _usable(csi: np.ndarray, layout: Layout, link: Link) -> np.ndarray:
