@@ -1,27 +1,17 @@
 """What `csi-agent train` asks of a method's trainer, and what it gets back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import torch
 
-from csi_agent.features.sample import Sample
-from csi_agent.label import Label
+from csi_agent.features.moments import DOMAINS, MOMENTS
 from csi_agent.model import Model
 from csi_training.export import export
 from csi_training.loop import Checkpoint
-
-
-@dataclass(frozen=True)
-class Recording:
-    """One label, recorded once: its seconds in order, each by receiver (empty when silent)."""
-
-    label: Label
-    seconds: Sequence[dict[str, Sample]]
-    room: str = ""
-    take: str = ""
+from csi_training.recordings import Recording
 
 
 @dataclass(frozen=True)
@@ -32,6 +22,8 @@ class Job:
     steps: int | None = None  # None means the method's own budget
     seed: int = 0
     sanitise: bool = True  # the Meta paper's preprocessing, for its methods
+    domains: Sequence[str] = tuple(DOMAINS)  # for the Dense paper's methods
+    moments: Sequence[str] = MOMENTS  # for its ensembles
     checkpoint: Checkpoint | None = None
 
 
@@ -43,6 +35,9 @@ class Trained:
     calibration: torch.Tensor | np.ndarray
     metadata: dict[str, Any]
     arrays: dict[str, Any] = field(default_factory=dict)
+
+    def stating(self, **metadata: Any) -> "Trained":
+        return replace(self, metadata=self.metadata | metadata)
 
     def int8(self) -> Model:
         return export(self.network, self.calibration, self.metadata, self.arrays)

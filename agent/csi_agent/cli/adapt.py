@@ -34,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--from", dest="files", action="append", metavar="FILE", help="a recording per receiver")
     add("--list", action="store_true", help="show the labels that were taught")
     add("--remove", action="store_true", help="remove the given label")
+    add("--fine-tune", type=Path, metavar="OUT", help="write a papers' model tuned to the site")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -46,6 +47,8 @@ def run(args: argparse.Namespace) -> None:
         raise UserError("--receiver, --sender and --chip describe the files given with --from")
     if args.list:
         _list(args)
+    elif args.fine_tune:
+        _fine_tune(args, label)
     elif label and args.files:
         _teach_from_files(args, label)
     elif label and args.remove and args.site:
@@ -95,6 +98,16 @@ def _remove_from_folder(args: argparse.Namespace, label: Label) -> None:
     from csi_agent.site import teaching
 
     tell(*teaching.remove(args.site, methods.load(args.model), label))
+
+
+def _fine_tune(args: argparse.Namespace, label: Label | None) -> None:
+    from csi_agent.cli.train import check_model_path, training
+
+    if label or not args.site or not args.model:
+        raise UserError("--fine-tune takes --site DIR and --model FILE; teach the labels first")
+    check_model_path(args.fine_tune)
+    training("trainers").tune_to_site(args.model, args.site, args.fine_tune)
+    print(f"Wrote {args.fine_tune}. Give it to `run` or `replay` as --model, with the same site.")
 
 
 def _list(args: argparse.Namespace) -> None:

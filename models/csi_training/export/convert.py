@@ -18,7 +18,10 @@ from csi_training.export.writer import Grid, Writer
 
 SAME, VALID = 0, 1
 # TFLite fixes the output grids of these two.
-CURVES = {torch.sigmoid: ("LOGISTIC", Grid(1 / 256, -128)), torch.tanh: ("TANH", Grid(1 / 128, 0))}
+CURVES: dict[Any, tuple[str, Grid]] = {
+    torch.sigmoid: ("LOGISTIC", Grid(1 / 256, -128)),
+    torch.tanh: ("TANH", Grid(1 / 128, 0)),
+}
 ARITHMETIC = {operator.add: "ADD", operator.mul: "MUL"}
 
 
@@ -115,9 +118,11 @@ class Converter(fx.Interpreter):
         self._made[node] = output, grid
 
     def _grid(self, node: fx.Node) -> Grid:
-        """The parts of a concatenation must share the grid of the whole."""
+        """The parts of a concatenation must share the grid of the whole, which a curve fixes."""
         whole = next((user for user in node.users if user.target is torch.cat), node)
-        return self._seen[whole][1]
+        parts = _sources(whole) if whole.target is torch.cat else []
+        fixed = (CURVES[part.target][1] for part in parts if part.target in CURVES)
+        return next(fixed, self._seen[whole][1])
 
     def _fused(self, node: fx.Node) -> bool:
         """Whether this is a ReLU that the layer before it applies."""

@@ -1,0 +1,91 @@
+"""Trains a model offline. The work is `csi_training`'s, which only this command line loads."""
+
+import argparse
+import os
+from collections.abc import Callable
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from types import ModuleType
+
+from csi_agent.errors import UserError
+from csi_agent.features.moments import DOMAINS, MOMENTS
+from csi_agent.methods import METHODS
+
+EXTRA = ("torch", "matplotlib", "ai_edge_litert")
+# An option -> the modules whose methods take it.
+ONLY_FOR = {
+    "no_sanitise": ("cnn",),
+    "domain": ("distributions", "ensemble"),
+    "moment": ("ensemble",),
+}
+
+
+def training(module: str) -> ModuleType:
+    if missing := [package for package in EXTRA if not find_spec(package)]:
+        raise UserError(
+            f"this needs the train extra (missing: {', '.join(missing)}). Install it with "
+            "`pip install 'csi-agent[train]'`, on a PC if this device is small."
+        )
+    return import_module(f"csi_training.{module}")
+
+
+def at_least(low: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not low <= int(text) < 1 << 31:
+            raise argparse.ArgumentTypeError(f"{text} is not from {low} to {(1 << 31) - 1}")
+        return int(text)
+
+    return number
+
+
+def add_job_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--task", choices=("count", "zone", "position"), default="count", help="default: count")
+    add("--data", type=Path, metavar="labels.csv", help="your recordings (default: the simulator)")
+    add("--steps", type=at_least(1), metavar="N", help="training steps (default: the method's own)")
+    add("--seed", type=at_least(0), default=0, metavar="N", help="default: 0")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--method", choices=METHODS, default="meta", help="default: meta")
+    add("--out", type=Path, required=True, metavar="FILE", help="the .tflite file to write")
+    add_job_arguments(parser)
+    add("--no-sanitise", action="store_true", help="pretrain, transfer, maml: use raw CSI")
+    add("--domain", choices=DOMAINS, help="gaussian, kl, ensembles: this one alone (default: both)")
+    add("--moment", choices=MOMENTS, help="ensembles: this one alone (default: all four)")
+    parser.epilog = "An interrupted run resumes from FILE.checkpoint when you repeat the command."
+
+
+def run(args: argparse.Namespace) -> None:
+    for option, modules in ONLY_FOR.items():
+        if getattr(args, option) and METHODS[args.method][0] not in modules:
+            takers = ", ".join(name for name, (module, _) in METHODS.items() if module in modules)
+            raise UserError(f"--{option.replace('_', '-')} is for {takers}, not {args.method}.")
+    check_model_path(args.out)
+    evaluation = training("evaluation")
+    job = training("job").Job(
+        args.method,
+        args.task,
+        steps=args.steps,
+        seed=args.seed,
+        sanitise=not args.no_sanitise,
+        domains=(args.domain,) if args.domain else tuple(DOMAINS),
+        moments=(args.moment,) if args.moment else MOMENTS,
+    )
+    for line in evaluation.train_and_check(job, args.data, args.out):
+        print(line, flush=True)
+
+
+def check_model_path(path: Path) -> None:
+    """Before hours of work, and so that a slip of the hand overwrites no recording or table."""
+    if path.suffix != ".tflite" or path.is_dir():
+        raise UserError(f"cannot write a model to {path}; give a file name that ends in .tflite.")
+    check_folder(path.parent)
+
+
+def check_folder(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        raise UserError(f"cannot write in {folder}; choose another place.")

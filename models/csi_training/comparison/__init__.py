@@ -1,0 +1,1 @@
+"""Fills the tables of docs/comparison.md: `python -m csi_training.comparison`."""

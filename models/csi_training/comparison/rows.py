@@ -1,0 +1,56 @@
+"""What is compared: each method, how it is trained, and how it is adapted."""
+
+from dataclasses import dataclass, replace
+
+from csi_training.job import Job
+
+# A third of the paper's 200,000 packets, for each of the two kinds of training.
+CNN_STEPS = {"pretrain": 1040, "transfer": 1040, "maml": 260}
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    job: Job | None = None  # None is the shipped model
+    unit: str = "second"
+    fine_tune: bool = False
+
+    @property
+    def method(self) -> str:
+        return self.job.method if self.job else "meta"
+
+
+def ours() -> list[Row]:
+    return [Row("**`meta` (ours)**")]
+
+
+def meta_paper(raw: bool = True) -> list[Row]:
+    """The paper locates two people only with its preprocessing; it tries the rest with raw CSI."""
+    jobs = {f"`{method}`": Job(method, steps=steps) for method, steps in CNN_STEPS.items()}
+    rows = [Row(f"{name}, head only", jobs[name]) for name in ("`pretrain`", "`maml`")]
+    if raw:
+        jobs |= {f"{name}, raw": replace(job, sanitise=False) for name, job in jobs.items()}
+    rows += [Row(name, job, fine_tune=True) for name, job in jobs.items()]
+    return rows + [Row(f"{name}, 50 packets", job, "packet", True) for name, job in jobs.items()]
+
+
+def dense_paper() -> list[Row]:
+    rows = [Row(f"`{method}`", Job(method)) for method in ("gaussian", "kl")]
+    for method in ("ffnn-ensemble", "lstm-ensemble"):
+        rows += [
+            Row(f"`{method}`, head only", Job(method)),
+            Row(f"`{method}`", Job(method), fine_tune=True),
+        ]
+    return rows
+
+
+def dense_domains() -> list[Row]:
+    """The paper's own variants. Fine-tuning trains an ensemble anew, so one step will do first."""
+    rows = []
+    for domain in ("space", "frequency"):
+        for method in ("gaussian", "kl"):
+            rows.append(Row(f"`{method}`, {domain}", Job(method, domains=(domain,))))
+        for method in ("ffnn-ensemble", "lstm-ensemble"):
+            job = Job(method, steps=1, domains=(domain,), moments=("mean",))
+            rows.append(Row(f"`{method}`, {domain}, mean", job, fine_tune=True))
+    return rows

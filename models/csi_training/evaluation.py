@@ -1,0 +1,118 @@
+"""Compares models on the same folds."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from csi_agent import methods
+from csi_agent.model import Model
+from csi_training import files, recordings, scenes, scoring, trainers
+from csi_training.job import FloatModel, Job, Trained
+from csi_training.loop import Checkpoint, say
+from csi_training.recordings import Recording
+from csi_training.splits import Fold, split
+
+SIMULATED_ROOMS = 2
+SAMPLES = 50
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """How a site is taught, and what it is asked."""
+
+    task: str
+    samples: int = SAMPLES  # of each label
+    unit: str = "second"  # or packet, the Meta paper's: for teaching and for answers alike
+    fine_tune: bool = False
+
+
+def folds(table: Path | None, task: str) -> tuple[str, list[Fold]]:
+    """The split in words, and its folds: of a `labels.csv`, or of the simulator."""
+    if table is None:
+        return "simulated rooms that no network was trained on", scenes.unseen_rooms(
+            task, SIMULATED_ROOMS
+        )
+    return split(recordings.read(table, task))
+
+
+def trial(
+    model: Model,
+    teach: Sequence[Recording],
+    tests: Sequence[Sequence[Recording]],
+    protocol: Protocol,
+) -> list[list[scoring.Outcome]]:
+    """Teach a site once, and give the outcomes of each test."""
+    teach = scoring.shortened(teach, protocol.samples, protocol.unit)
+    if protocol.fine_tune and model.metadata["method"] in trainers.TUNABLE:
+        model = trainers.fine_tune(model, teach)
+    method = methods.of(model)
+    head = scoring.fit(method, teach)
+    return [scoring.outcomes(method, head, test, protocol.task, protocol.unit) for test in tests]
+
+
+def train_and_check(job: Job, table: Path | None, out: Path) -> Iterator[str]:
+    """Train and write a model, and say how it does on the last fold, which is held out."""
+    words, held_out = folds(table, job.task)
+    about = f"{job!r} on {table.resolve() if table else 'the simulator'}"
+    if table:
+        held_out = held_out[-1:]
+        words = f"{held_out[0].name}; the split is {words}"
+        job = replace(job, recordings=held_out[0].train)
+    checkpoint = Checkpoint(out.with_name(out.name + ".checkpoint"), about)
+    trained = trainers.train(replace(job, checkpoint=checkpoint))
+    model = trained.int8()
+    files.replace(out, model.content)
+    checkpoint.path.unlink(missing_ok=True)
+    yield f"wrote {out} ({len(model.content) / 1000:.0f} KB)"
+    yield f"held out: {words}"
+    for name, version in (("float", FloatModel(model, trained.network)), ("int8", model)):
+        trials = [trial(version, f.teach, [f.test], Protocol(job.task)) for f in held_out]
+        scored = [outcome for (outcomes,) in trials for outcome in outcomes]
+        yield f"{name:5} {scoring.summary(scoring.figures(scored, job.task))}"
+
+
+def compare(
+    models: Mapping[str, Model],
+    jobs: Mapping[str, Job],
+    held_out: Sequence[Fold],
+    protocols: Sequence[Protocol],
+) -> list[dict[str, Any]]:
+    """Figures for each model and protocol. `models` are used as they are; `jobs` are trained."""
+    scored: dict[tuple[str, Protocol], dict[str, list[scoring.Outcome]]] = defaultdict(dict)
+    trained: dict[str, Model] = {}
+    for fold in held_out:
+        if fold.train or not trained:  # Simulated folds share their networks.
+            trained = _trained(jobs, fold)
+        for name, model in {**models, **trained}.items():
+            say(f"{fold.name}: testing {name}")
+            for protocol in protocols:
+                (scored[name, protocol][fold.name],) = trial(
+                    model, fold.teach, [fold.test], protocol
+                )
+    return [
+        {
+            "method": name,
+            "samples": protocol.samples,
+            **scoring.figures(
+                [o for outcomes in by_fold.values() for o in outcomes], protocol.task
+            ),
+            "folds": {
+                fold: scoring.figures(outcomes, protocol.task) for fold, outcomes in by_fold.items()
+            },
+        }
+        for (name, protocol), by_fold in scored.items()
+    ]
+
+
+def _trained(jobs: Mapping[str, Job], fold: Fold) -> dict[str, Model]:
+    networks: dict[Job, Trained] = {}
+    models = {}
+    for name, job in jobs.items():
+        shared = trainers.same_network(job)
+        if shared not in networks:
+            say(f"{fold.name}: training {name}")
+            networks[shared] = trainers.train(replace(shared, recordings=fold.train or None))
+        models[name] = networks[shared].stating(method=job.method).int8()
+    return models

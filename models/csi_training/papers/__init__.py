@@ -1,0 +1,1 @@
+"""Training for the methods of the Meta paper (`cnn`, `maml`) and the Dense paper (`dense`)."""

@@ -1,0 +1,59 @@
+"""The one way into every method's training, offline and on a site."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+import torch
+
+from csi_agent.errors import UserError
+from csi_agent.methods import METHODS
+from csi_agent.model import Model
+from csi_agent.site import store
+from csi_training import files
+from csi_training.job import Job, Trained
+from csi_training.recordings import Recording
+
+# The agent's module that runs a method -> the module that trains it.
+TRAINERS = {
+    "meta": "csi_training.meta",
+    "cnn": "csi_training.papers.cnn",
+    "distributions": "csi_training.papers.dense",
+    "ensemble": "csi_training.papers.dense",
+}
+TUNABLE = [name for name, (module, _) in METHODS.items() if module in ("cnn", "ensemble")]
+
+
+def train(job: Job) -> Trained:
+    torch.manual_seed(job.seed)
+    trained = import_module(TRAINERS[METHODS[job.method][0]]).train(job)
+    origin = {"data": "simulator" if job.recordings is None else "recordings", "seed": job.seed}
+    training = origin | trained.metadata.get("training", {})
+    return trained.stating(method=job.method, training=training)
+
+
+def same_network(job: Job) -> Job:
+    """`transfer` differs from `pretrain` only on site, so one training can serve both."""
+    return replace(job, method="pretrain") if job.method == "transfer" else job
+
+
+def fine_tune(model: Model, taught: Sequence[Recording]) -> Model:
+    """Update the network on a site's samples, as the method's paper does."""
+    method = model.metadata["method"]
+    if method not in TUNABLE:
+        raise UserError(
+            f"{model.name} is a {method} model, which plain `adapt` fits in full. Fine-tuning is "
+            f"for {', '.join(TUNABLE)} models: name one with --model."
+        )
+    torch.manual_seed(0)
+    tuned = import_module(TRAINERS[METHODS[method][0]]).fine_tune(model, taught)
+    training = model.metadata["training"] | {"fine_tuned_from": model.digest}
+    return tuned.stating(training=training).int8()
+
+
+def tune_to_site(model: Path, folder: Path, out: Path) -> None:
+    """The site stays as it is: it refits by itself for any model that it is used with."""
+    with store.reading(folder) as site:
+        taught = [Recording(t.label, list(filter(None, site.seconds(t)))) for t in site.taught]
+    files.replace(out, fine_tune(Model.load(model), taught).content)
