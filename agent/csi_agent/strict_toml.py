@@ -114,7 +114,7 @@ def _check(name: str, value: Any, rule: Rule) -> None:
         raise _refusal(name, value, rule, "one of " + ", ".join(map(repr, rule.choices)))
     if isinstance(value, Path):
         return
-    unit = {str: " characters", tuple: " items"}.get(type(value), "")
+    unit = " characters" if isinstance(value, str) else " items" if isinstance(value, tuple) else ""
     if not rule.low <= (len(value) if unit else value) <= rule.high:
         raise _refusal(name, value, rule, f"{rule.low} to {rule.high}{unit}")
 

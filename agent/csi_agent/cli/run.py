@@ -1,0 +1,50 @@
+"""`csi-agent run`: the daemon."""
+
+import argparse
+
+from csi_agent import config, paths
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_source_arguments(parser)
+    parser.add_argument(
+        "--site", metavar="DIR", help=f"what it has been taught (default {paths.default_site()})"
+    )
+    parser.add_argument(
+        "--socket", metavar="PATH", help=f"where to listen (default {paths.default_socket()})"
+    )
+    parser.add_argument("--model", metavar="FILE", help="a .tflite file (default: the shipped one)")
+    parser.add_argument("--http", metavar="HOST:PORT", help="serve the live page and the HTTP API")
+    parser.add_argument("--mqtt", metavar="URL", help="publish to this broker")
+
+
+def add_source_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--config", metavar="FILE", help="settings in TOML; flags override them")
+    parser.add_argument(
+        "--source",
+        metavar="SPEC",
+        action="append",
+        help="intel5300, ath9k, iwlwifi, mt76, nexmon, esp32, forwarder, sim or file, "
+        "with an optional :ARGUMENT; once per receiver",
+    )
+    parser.add_argument("--room", metavar="NAME", help="the room's name")
+
+
+def run(args: argparse.Namespace) -> None:
+    settings = config.load(
+        args.config,
+        room=args.room,
+        sources=args.source,
+        site=args.site,
+        socket=args.socket,
+        model=args.model,
+        http={"listen": args.http},
+        mqtt={"url": args.mqtt},
+    )
+    # Only now, so that --help and a mistake in the settings do not wait for NumPy.
+    import asyncio
+
+    from csi_agent.daemon import logs, service
+
+    logs.set_up()
+    asyncio.run(service.serve(settings))

@@ -1,0 +1,108 @@
+"""The sensing loop, and all that an output needs from it: reports, CSI, requests, deliveries."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Generic, TypeVar
+
+from csi_agent.batch import Chunk
+from csi_agent.daemon.inbox import QUEUE_FULL, Inbox
+from csi_agent.daemon.systemd import Watchdog
+from csi_agent.errors import UserError
+from csi_agent.sensing.pipeline import Pipeline
+from csi_agent.sensing.room import Room
+from csi_agent.sources import Source
+
+log = logging.getLogger(__name__)
+
+SILENT_TICK_S = 1.0
+
+Item = TypeVar("Item")
+
+
+class Feed(Generic[Item]):
+    """Calls its subscribers on the sensing loop: they must not wait, nor change the item."""
+
+    def __init__(self) -> None:
+        self._subscribers: list[Callable[[Item], None]] = []
+
+    @contextmanager
+    def subscribed(self, subscriber: Callable[[Item], None]) -> Iterator[None]:
+        self._subscribers.append(subscriber)
+        try:
+            yield
+        finally:
+            self._subscribers.remove(subscriber)
+
+    def publish(self, item: Item) -> None:
+        for subscriber in tuple(self._subscribers):
+            try:
+                subscriber(item)
+            except Exception:  # A broken output must not take sensing down with it.
+                log.exception("an output failed")
+
+
+class Hub:
+    """Use it on the event loop; only `inbox.put` is for other threads."""
+
+    def __init__(self, room: Room, sources: Sequence[Source], senders: Sequence[int] = ()) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._awake = asyncio.Event()
+        self.inbox = Inbox(lambda: self._loop.call_soon_threadsafe(self._awake.set))
+        self.reports: Feed[dict] = Feed()
+        self.chunks: Feed[tuple[str, Chunk]] = Feed()  # with the receiver's name
+        self.dropped: Counter[str] = Counter()  # what outputs gave up on; they add to it
+        self._room = room
+        self._sources = sources
+        self._pipeline = Pipeline(room, senders)
+
+    @property
+    def report(self) -> dict:
+        """The latest report."""
+        return self._complete(self._room.report)
+
+    def request(self, request: Any) -> dict:
+        """Answer `status` or one of the room's requests. Raises nothing but UserError."""
+        if not isinstance(request, dict) or not isinstance(request.get("op"), str):
+            raise UserError('expected a map that names its operation, such as {"op": "status"}')
+        if request["op"] == "status":
+            return self.report
+        try:
+            return self._room.handle(request)
+        except UserError:
+            raise
+        except Exception as error:
+            log.exception("a request failed")
+            raise UserError("the daemon could not do that; its log says why") from error
+
+    async def run(self) -> None:
+        watchdog = Watchdog()
+        while True:
+            alarm = self._loop.call_later(SILENT_TICK_S, self._awake.set)
+            await self._awake.wait()
+            alarm.cancel()
+            self._awake.clear()
+            deliveries, now = self.inbox.take()
+            while deliveries:
+                receiver, chunk, arrival = deliveries.popleft()
+                self.chunks.publish((receiver, chunk))
+                self._pipeline.add(receiver, chunk, arrival)
+            for report in self._pipeline.reports(now):
+                self.reports.publish(self._complete(report))
+            watchdog.feed()
+
+    def _complete(self, report: dict) -> dict:
+        """Add what the room cannot know: how the sources and the queues are doing."""
+        sources = [source.health() for source in self._sources]
+        losses = Counter(report["losses"])
+        for source in sources:
+            losses.update(source["losses"])
+        if self.inbox.dropped_packets:
+            losses[QUEUE_FULL] = self.inbox.dropped_packets
+        return report | {
+            "losses": dict(losses),
+            "sources": sources,
+            "dropped": dict(self.dropped),
+        }

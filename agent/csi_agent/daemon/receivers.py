@@ -1,0 +1,39 @@
+"""The configured sources as named receivers."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from csi_agent.batch import Chunk
+from csi_agent.config import Config
+from csi_agent.daemon.inbox import Inbox
+from csi_agent.errors import UserError
+from csi_agent.sources import Deliver, Source, Spec, open_source
+
+
+def open_sources(config: Config) -> list[Source]:
+    for spec in config.sources:
+        if config.sources.count(spec) > 1:
+            raise UserError(f"the source {spec!r} is named twice; name each receiver once")
+    settings = {"forwarder": {"secret": config.forwarder.secret}}
+    return [open_source(spec, **settings.get(Spec.parse(spec).kind, {})) for spec in config.sources]
+
+
+@contextmanager
+def receiving(sources: Sequence[Source], inbox: Inbox) -> Iterator[None]:
+    def into_inbox(position: int, source: Source) -> Deliver:
+        patient = Spec.parse(source.spec).kind in ("sim", "file")
+
+        def deliver(name: str | None, chunk: Chunk) -> None:
+            if name and name.isdigit() and len(sources) > 1:
+                name = f"{position}.{name}"  # A bare number is another source's name.
+            inbox.put(name or str(position), chunk, patient)
+
+        return deliver
+
+    with ExitStack() as started:
+        for source in sources:
+            started.callback(source.stop)
+        started.callback(inbox.close)
+        for position, source in enumerate(sources, 1):
+            source.start(into_inbox(position, source))
+        yield

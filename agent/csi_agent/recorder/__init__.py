@@ -1,0 +1,1 @@
+"""Labelled captures: a tap gives the CSI, and the recorder files it."""

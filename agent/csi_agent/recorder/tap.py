@@ -1,0 +1,87 @@
+"""Live CSI for a command: from the daemon while it runs, else from the sources themselves."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from csi_agent.batch import Chunk
+from csi_agent.client import Client, NoDaemon
+from csi_agent.config import Config
+from csi_agent.daemon.inbox import QUEUE_FULL, Inbox
+from csi_agent.daemon.receivers import open_sources, receiving
+from csi_agent.errors import UserError
+from csi_agent.sources import Spec
+
+ONE_READER_ONLY = {"ath9k", "iwlwifi", "mt76"}
+
+
+class DaemonTap:
+    origin = "the daemon"
+
+    def __init__(self, client: Client) -> None:
+        self.chunks = client.chunks
+        self.status = client.status
+
+
+class SourceTap:
+    """Looks like the daemon, as far as a recording can tell."""
+
+    def __init__(self, config: Config, parts: ExitStack) -> None:
+        self.origin = " and ".join(config.sources)
+        self._room = config.room
+        self._sources = open_sources(config)
+        self._parts = parts
+        self._awake = threading.Event()
+        self._inbox = Inbox(self._awake.set)
+
+    def status(self) -> dict:
+        return {
+            "room": self._room,
+            "simulated": any(source.simulated for source in self._sources),
+            "sources": [source.health() for source in self._sources],
+            "losses": {QUEUE_FULL: self._inbox.dropped_packets},
+        }
+
+    def chunks(self) -> Iterator[tuple[str, Chunk]]:
+        self._parts.enter_context(receiving(self._sources, self._inbox))
+        while True:
+            if not self._awake.wait(1):
+                yield "", []
+            self._awake.clear()
+            for delivery in self._inbox.take()[0]:
+                yield delivery.receiver, delivery.chunk
+
+
+Tap = DaemonTap | SourceTap
+
+
+@contextmanager
+def open_tap(config: Config, socket: Path | None) -> Iterator[Tap]:
+    """The daemon's CSI, unless `config` names other sources than the daemon's."""
+    with ExitStack() as parts:
+        try:
+            client = parts.enter_context(Client(socket))
+        except NoDaemon as absent:
+            if not config.sources:
+                raise UserError(f"{absent}; or read the radio directly, with --source") from None
+            through_daemon = False
+        else:
+            running = tuple(source["spec"] for source in client.status()["sources"])
+            through_daemon = config.sources in ((), running)
+            if not through_daemon:
+                _check_apart(config.sources, running)
+        yield DaemonTap(client) if through_daemon else SourceTap(config, parts)
+
+
+def _check_apart(wanted: tuple[str, ...], running: tuple[str, ...]) -> None:
+    def device(text: str) -> tuple[str, str]:
+        spec = Spec.parse(text)
+        return spec.kind, "" if spec.kind in ONE_READER_ONLY else spec.argument
+
+    for spec in wanted:
+        if device(spec) in map(device, running) and device(spec)[0] not in ("sim", "file"):
+            raise UserError(
+                f"the daemon is reading {spec}, and a second reader would cut it off; "
+                "leave --source and --config out, to record through the daemon"
+            )
