@@ -64,17 +64,21 @@ class Client:
         return ((csi["receiver"], unpack(csi["chunk"])) if csi else ("", []) for csi in tapped)
 
     def _messages(self) -> Iterator[dict]:
-        while True:
-            for message in self._unpacker:
+        with suppress(ValueError, msgpack.UnpackException):
+            while isinstance(message := next(self._unpacker, {}), dict):
                 if "error" in message:
                     raise UserError(message["error"])
-                yield message
-            self._unpacker.feed(self._read())
+                if message:
+                    yield message
+                else:
+                    self._unpacker.feed(self._read())
+        raise UserError("what answers on this socket is not csi-agent; check --socket")
 
     def _read(self) -> bytes:
         try:
             data = self._socket.recv(1 << 16)
         except TimeoutError:
+            self._socket.shutdown(socket.SHUT_RDWR)  # A late reply must not pass for the next one.
             waited = self._socket.gettimeout()
             raise UserError(f"the daemon said nothing for {waited:g} s; look at its log") from None
         except ConnectionError:

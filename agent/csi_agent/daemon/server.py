@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 MAX_CLIENTS = 256
 MAX_TAPS = 4
 MAX_REQUEST_BYTES = 16 << 10
+MAX_ITEMS = 32  # A list is allocated on its header's word, so a few bytes could claim megabytes.
 # How far behind a client may fall. It is then cut off, so that no stream has unseen holes.
 MAX_BACKLOG_BYTES = 128 << 10
 MAX_TAP_BACKLOG_BYTES = 16 << 20
@@ -48,7 +49,11 @@ class Connection:
         self.adaptation: int | None = None  # the last one that it started
 
     async def requests(self) -> AsyncIterator[Any]:
-        unpacker = msgpack.Unpacker(max_buffer_size=MAX_REQUEST_BYTES + READ_BYTES)
+        unpacker = msgpack.Unpacker(
+            max_buffer_size=MAX_REQUEST_BYTES + READ_BYTES,
+            max_array_len=MAX_ITEMS,
+            max_map_len=MAX_ITEMS,
+        )
         unanswered = 0  # The unpacker's own limit does not count what it has half built.
         try:
             while data := await self.reader.read(READ_BYTES):
@@ -62,7 +67,8 @@ class Connection:
                     raise msgpack.BufferFull
         except (ValueError, TypeError, msgpack.UnpackException):
             raise UserError(
-                f"expected requests in msgpack, each within {MAX_REQUEST_BYTES} bytes"
+                f"expected requests in msgpack, each within {MAX_REQUEST_BYTES} bytes "
+                f"and {MAX_ITEMS} items to a list or map"
             ) from None
 
     def is_behind(self) -> bool:
@@ -130,7 +136,7 @@ class Clients:
         return [each for each in self._connections if op in each.streams]
 
     def _send(self, connections: list[Connection], kind: str, content: Any) -> None:
-        message = msgpack.packb({kind: content})
+        message = msgpack.packb({kind: content}, unicode_errors="replace")
         for connection in connections:
             if connection.transport.is_closing():
                 continue
