@@ -56,13 +56,13 @@ def test_a_service_keeps_its_site_in_the_units_state_folder(plain_user, monkeypa
     ],
 )
 def test_a_stuck_dead_or_foreign_server_is_explained(tmp_path, answer, complaint):
-    with listen(tmp_path / "s") as listener, Client(tmp_path / "s", 0.05) as client:
-        with listener.accept()[0] as peer:
-            if answer is not None:
-                peer.sendall(answer)
-                peer.shutdown(socket.SHUT_WR)
-            with pytest.raises(UserError, match=complaint):
-                client.status()
+    path = tmp_path / "socket"
+    with listen(path) as listener, Client(path, 0.05) as client, listener.accept()[0] as peer:
+        if answer is not None:
+            peer.sendall(answer)
+            peer.shutdown(socket.SHUT_WR)
+        with pytest.raises(UserError, match=complaint):
+            client.status()
 
 
 def test_status_and_help_load_nothing_heavy():

@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
     # Only now, so that --help and a mistake in the settings do not wait for NumPy.
     import asyncio
 
-    from csi_agent.daemon import logs, service
+    from csi_agent.daemon import logs, receivers, service
 
     logs.set_up()
-    asyncio.run(service.serve(settings))
+    asyncio.run(service.serve(settings, receivers.open_sources(settings)))

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import signal
+from collections.abc import Sequence
 from contextlib import AsyncExitStack, closing, suppress
 from importlib import import_module
 from types import ModuleType
@@ -12,23 +13,23 @@ from csi_agent.config import Config
 from csi_agent.daemon import logs, server, systemd
 from csi_agent.daemon.hub import Hub
 from csi_agent.daemon.listener import listen
-from csi_agent.daemon.receivers import open_sources, receiving
+from csi_agent.daemon.receivers import receiving
 from csi_agent.errors import UserError
 from csi_agent.link import parse_sender
 from csi_agent.sensing.room import Room
+from csi_agent.sources import Source
 
 log = logging.getLogger(__name__)
 
 
-async def serve(config: Config) -> None:
+async def serve(config: Config, sources: Sequence[Source]) -> None:
     networked = config.http.listen or config.mqtt.url
-    if not (config.sources or networked):
+    if not (sources or networked):
         raise UserError(
             "no source of CSI is named; give --source (try `--source sim`), "
             "or `sources` in the file given to --config"
         )
     systemd.warn_if_unable()
-    sources = open_sources(config)
     senders = [parse_sender(sender) for sender in config.senders]
     async with AsyncExitStack() as parts:
         # The socket comes first: a second daemon must stop here, before it touches site or radio.
@@ -50,7 +51,7 @@ async def serve(config: Config) -> None:
             "listening at %s; site %s; sources: %s",
             listener.getsockname(),
             config.site,
-            " ".join(config.sources) or "none",
+            " ".join(source.spec for source in sources) or "none",
         )
         systemd.notify("READY=1")
         with suppress(asyncio.CancelledError):
