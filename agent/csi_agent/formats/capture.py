@@ -1,11 +1,11 @@
 """A capture file of any format, recognised from its content and read in pieces."""
 
 import codecs
+import io
 import os
-from collections import Counter
-from collections.abc import Iterable, Iterator
+import stat
+from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 from csi_agent.batch import Batch, Chunk
 from csi_agent.errors import UserError
@@ -14,9 +14,10 @@ from csi_agent.formats.decoder import AMPLITUDES, NO_CSI, StreamDecoder
 from csi_agent.formats.encode import SIMULATED_MARK
 from csi_agent.native import lib
 
-PIECE_BYTES = 128 * 1024  # Its packets stay in the CPU's cache between decoding and use.
+PIECE_BYTES = 256 * 1024  # Its packets stay in the CPU's cache between decoding and use.
 # Nearly every file shows what it is at once; a console log or a damaged file may take longer.
-_LOOKS = (4096, 1024 * 1024)
+_LOOKS = (400, 8192, PIECE_BYTES)
+_MARK_WITHIN = 4096
 _PCAP_MAGICS = tuple(
     map(bytes.fromhex, ["d4c3b2a1", "a1b2c3d4", "4d3cb2a1", "a1b23c4d", "0a0d0d0a"])
 )
@@ -44,6 +45,20 @@ _ADVICE = {
 }
 
 
+def _read_head(path: str) -> bytes:
+    try:
+        file = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # A pipe or a serial port must not hang.
+        try:
+            status = os.fstat(file)
+            if not stat.S_ISREG(status.st_mode):
+                raise UserError(f"{path} is not a regular file; expected a capture")
+            return os.read(file, min(status.st_size, PIECE_BYTES))
+        finally:
+            os.close(file)
+    except OSError as error:
+        raise UserError(f"cannot read the capture {path}: {error.strerror}") from None
+
+
 def recognise(head: bytes) -> str | None:
     """The format of a file that starts with these bytes."""
     if head.startswith(recording.MAGIC):
@@ -60,13 +75,13 @@ class Capture:
     """`skipped`, `skipped_bytes` and `clock` describe what `chunks` has read so far."""
 
     def __init__(self, path: str | os.PathLike[str], chip: str | None = None) -> None:
-        self.path = Path(path)
-        self.skipped: Counter[str] = Counter()
+        self.path = os.fspath(path)
         self._chip = chip
-        self.format, head = self._recognise()
-        self.simulated = SIMULATED_MARK in head
-        self._is_utf_16 = self.format == "esp32" and head.startswith(_UTF_16)
-        self._decoder = self._new_decoder()
+        self._head = _read_head(self.path)
+        self.format = self._recognise()
+        self.simulated = self._head.find(SIMULATED_MARK, 0, _MARK_WITHIN) >= 0
+        self._decoder, self._started = self._new_decoder(), False
+        self.skipped = self._decoder.skipped
 
     @property
     def clock(self) -> str:
@@ -78,40 +93,42 @@ class Capture:
 
     def chunks(self) -> Iterator[Chunk]:
         """Reads the file from its start. One without CSI is a `UserError` that says why."""
-        self.skipped.clear()
-        self._decoder, found = self._new_decoder(), False
-        with self.path.open("rb", buffering=0) as file:
-            pieces: Iterable[bytes] = iter(partial(file.read, PIECE_BYTES), b"")
-            if self._is_utf_16:  # PowerShell's redirection
-                pieces = map(str.encode, codecs.iterdecode(pieces, "utf-16", "replace"))
-            for chunk in self._decoder.read(pieces):
-                found = True
-                yield chunk
+        if self._started:
+            self.skipped.clear()
+            self._decoder = self._new_decoder()
+            self._decoder.skipped = self.skipped
+        self._started, found = True, False
+        pieces = self._pieces()
+        if self.format == "esp32" and self._head.startswith(_UTF_16):  # PowerShell's redirection
+            pieces = map(str.encode, codecs.iterdecode(pieces, "utf-16", "replace"))
+        for chunk in self._decoder.read(pieces):
+            found = True
+            yield chunk
         if not found:
             raise UserError(self._why_empty())
 
-    def _recognise(self) -> tuple[str, bytes]:
-        if not self.path.is_file():
-            problem = "is not a regular file" if self.path.exists() else "does not exist"
-            raise UserError(f"{self.path} {problem}; expected a capture file")
-        with self.path.open("rb", buffering=0) as file:
-            for size in _LOOKS:
-                head = os.pread(file.fileno(), size, 0)
-                if name := recognise(head):
-                    return name, head
-        if not head:
+    def _pieces(self) -> Iterator[bytes]:
+        yield self._head
+        if len(self._head) == PIECE_BYTES:
+            with io.FileIO(self.path) as file:
+                file.seek(PIECE_BYTES)
+                yield from iter(partial(file.read, PIECE_BYTES), b"")
+
+    def _recognise(self) -> str:
+        for size in _LOOKS:
+            if name := recognise(self._head[:size]):
+                return name
+        if not self._head:
             raise UserError(f"{self.path} holds no CSI: the file is empty")
         raise UserError(
-            f"{self.path} holds no CSI that csi-agent knows (it starts with {head[:16]!r}). "
+            f"{self.path} holds no CSI that csi-agent knows (it starts with {self._head[:16]!r}). "
             "Expected an Intel 5300, Atheros, FeitCSI or ESP32 log, a Nexmon pcap, or a "
             "recording from `csi-agent record`; unpack it first if it is compressed."
         )
 
     def _new_decoder(self) -> "StreamDecoder | recording.Reader":
         is_pcap = self.format == "nexmon"
-        decoder = nexmon.PcapDecoder(self._chip) if is_pcap else _DECODERS[self.format]()
-        decoder.skipped = self.skipped
-        return decoder
+        return nexmon.PcapDecoder(self._chip) if is_pcap else _DECODERS[self.format]()
 
     def _why_empty(self) -> str:
         found = ", ".join(f"{reason}: {count}" for reason, count in self.skipped.most_common())

@@ -1,6 +1,7 @@
 """A picture of a capture: amplitude and phase over time, for its busiest series of packets."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ def _columns(summary: Summary, series: Series, columns: int) -> tuple[np.ndarray
                 valid = np.flatnonzero(batch.layout.valid)
                 valid = valid[np.argsort(batch.layout.tones[valid])]
                 steps, first = np.unique((batch.t * per_second).astype(int), return_index=True)
-                tones, csi[steps] = batch.layout.tones[valid], batch.csi[first][:, valid, :, 0]
+                tones, csi[steps] = batch.layout.tones[valid], batch.csi[first, ..., 0][:, valid]
     steps = np.arange(columns)
     latest = np.maximum.accumulate(np.where(csi.any(axis=(1, 2)), steps, 0))
     return tones, csi[np.where(steps - latest <= SHORT_GAP_S * per_second, latest, steps)]
@@ -50,18 +51,17 @@ def draw(summary: Summary, path: Path) -> None:
     figure = Figure(figsize=(12, 1.2 + 2 * rows), layout="constrained")
     grid = figure.subplots(rows, 2, sharex=True, sharey=True, squeeze=False)
     extent = (0, summary.seconds or 1, tones[0] - 0.5, tones[-1] + 0.5)
+    placing: dict[str, Any] = {"extent": extent, "origin": "lower", "aspect": "auto"}
     nearest = np.abs(tones - np.arange(tones[0], tones[-1] + 1)[:, None]).argmin(axis=1)
     for column, (title, values, colours, low, high) in zip(grid.T, panels, strict=True):
         for row, axes in enumerate(column):
             picture = (values + blank)[:, nearest, row].T
-            image = axes.imshow(picture, colours, vmin=low, vmax=high, extent=extent)
-            image.origin = "lower"
-            axes.set_aspect("auto")
+            image = axes.imshow(picture, colours, vmin=low, vmax=high, **placing)
         column[0].set_title(title)
         column[-1].set_xlabel("seconds")
         figure.colorbar(image, ax=column)
     for axes, antenna in zip(grid[:, 0], series.antennas, strict=True):
         axes.set_ylabel(f"tone, antenna {antenna}")
     simulated = " (simulated)" * summary.capture.simulated
-    figure.suptitle(summary.capture.path.name + simulated, parse_math=False)
+    figure.suptitle(Path(summary.capture.path).name + simulated, parse_math=False)
     figure.savefig(path)

@@ -1,11 +1,30 @@
 #include "queue.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
-struct decoder *decoder_new(void) { return calloc(1, sizeof(struct decoder)); }
+#define MOST_SPARE_FLOATS (1 << 20)
+
+// The last decoder's queue serves the next: on a small file, fresh pages cost more than decoding.
+static struct decoder *_Atomic spare;
+
+struct decoder *decoder_new(void) {
+    struct decoder *decoder = atomic_exchange(&spare, NULL);
+    if (!decoder) return calloc(1, sizeof *decoder);
+    *decoder = (struct decoder){
+        .packets = decoder->packets,
+        .capacity = decoder->capacity,
+        .values = decoder->values,
+        .values_capacity = decoder->values_capacity,
+        .gather.values = decoder->gather.values,
+    };
+    return decoder;
+}
 
 void decoder_free(struct decoder *decoder) {
+    if (decoder->values_capacity <= MOST_SPARE_FLOATS) decoder = atomic_exchange(&spare, decoder);
+    if (!decoder) return;
     free(decoder->packets);
     free(decoder->values);
     free(decoder->gather.values);
