@@ -10,7 +10,7 @@ SCRIPTS = $(shell git grep -lIE '^.!(/usr/bin/env |/bin/)(ba)?sh' -- ':!*.py' ':
 # systemd-python has no wheel: without libsystemd's headers its tests skip.
 SYSTEMD_EXTRA = $(shell pkg-config --exists libsystemd 2>/dev/null && echo ,systemd)
 
-.PHONY: demo test lint bench models install uninstall
+.PHONY: demo test lint bench fuzz models install uninstall
 
 demo: $(BASE)
 	$(BIN)/python demo/demo.py
@@ -26,6 +26,9 @@ lint: $(DEV)
 
 bench: $(VENV)/peers.stamp
 	$(BIN)/python benchmarks/measure.py $(ARGS)
+
+fuzz: $(DEV)
+	FUZZ_INPUTS=1000000 $(BIN)/python -m pytest $(shell git grep -l FUZZ_INPUTS tests) $(ARGS)
 
 models: $(DEV)
 	$(BIN)/csi-agent train --method meta --task count --seed 0 --out models/default.tflite

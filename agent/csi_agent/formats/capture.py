@@ -27,7 +27,7 @@ _FINDERS = {
     "atheros": lib.atheros_find,
     "feitcsi": lib.feitcsi_find,
 }
-_DECODERS = {
+_DECODERS: dict[str, type[StreamDecoder | recording.Reader]] = {
     "intel5300": intel5300.Decoder,
     "atheros": atheros.Decoder,
     "feitcsi": feitcsi.Decoder,
@@ -126,7 +126,7 @@ class Capture:
             "recording from `csi-agent record`; unpack it first if it is compressed."
         )
 
-    def _new_decoder(self) -> "StreamDecoder | recording.Reader":
+    def _new_decoder(self) -> StreamDecoder | recording.Reader:
         is_pcap = self.format == "nexmon"
         return nexmon.PcapDecoder(self._chip) if is_pcap else _DECODERS[self.format]()
 

@@ -66,6 +66,7 @@ class PacketQueue:
 
     def _take(self) -> Chunk:
         self._count_losses()
+        lib.decoder_spread(self._state)
         kind, chunk = self._kind, []
         while count := lib.decoder_next(self._state, kind):
             batch = Batch(

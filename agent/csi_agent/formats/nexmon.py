@@ -35,8 +35,8 @@ class _Nexmon(PacketQueue):
     @staticmethod
     def layout_of(kind: Kind) -> Layout:
         tones, valid = fft_tones(kind)
-        if kind.style > 64:
-            valid[:3] = False  # Newer firmware writes PHY status over these bins.
+        # The bcm4339 has junk in bin 1; above 20 MHz, newer firmware puts PHY status in 0 to 2.
+        valid[: 3 if kind.style > 64 else 2] = False
         return kind.layout("nexmon", tones, valid)
 
 

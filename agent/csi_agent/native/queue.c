@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#define LONGEST_SPREAD_S 0.5
 #define MOST_SPARE_FLOATS (1 << 20)
 
 // The last decoder's queue serves the next: on a small file, fresh pages cost more than decoding.
@@ -36,6 +37,7 @@ struct tally *decoder_tally(struct decoder *decoder) { return &decoder->tally; }
 void decoder_begin(struct decoder *decoder, double arrival, bool patient) {
     decoder->arrival = arrival;
     decoder->patient = patient;
+    decoder->began_us = decoder->clock.now_us;
     decoder->count = decoder->first_waiting = decoder->values_used = 0;
 }
 
@@ -90,6 +92,16 @@ float total_db(const int *powers_db, int count, int absent) {
 
 static bool is_of(const struct packet *packet, const struct kind *kind) {
     return !memcmp(&packet->kind, kind, sizeof *kind);
+}
+
+// With a stuck clock, all that one live scan finds has the same time of arrival.
+void decoder_spread(struct decoder *decoder) {
+    if (!decoder->clock.stuck || isnan(decoder->arrival)) return;
+    double now = (double)decoder->clock.now_us / 1e6;
+    double span = fmin(now - (double)decoder->began_us / 1e6, LONGEST_SPREAD_S);
+    for (size_t i = 0; i < decoder->count; i++)
+        decoder->packets[i].t =
+            now - span * (double)(decoder->count - 1 - i) / (double)decoder->count;
 }
 
 size_t decoder_next(struct decoder *decoder, struct kind *kind) {

@@ -20,6 +20,7 @@ struct decoder {
     struct tally tally;
     struct clock clock;
     double arrival;
+    int64_t began_us;  // the time before this scan
     bool patient;
     bool lost;  // within damaged bytes that are already counted
 

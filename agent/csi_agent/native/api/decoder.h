@@ -36,6 +36,8 @@ void decoder_begin(struct decoder *decoder, double arrival, bool patient);
 void decoder_flush(struct decoder *decoder);
 // The same at the end of a file, of which `unused` bytes made no whole record.
 void decoder_end(struct decoder *decoder, size_t unused);
+// Comes after a scan: spaces out the packets that only their common arrival could time.
+void decoder_spread(struct decoder *decoder);
 // The number of queued packets that are of the first one's kind; 0 once all are taken.
 size_t decoder_next(struct decoder *decoder, struct kind *kind);
 void decoder_take(struct decoder *decoder, float *csi, double *t, float *rssi, uint64_t *sender);

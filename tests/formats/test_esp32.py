@@ -1,0 +1,123 @@
+import base64
+import csv
+import io
+
+import numpy as np
+import pytest
+
+import csi_agent
+from csi_agent.formats import Capture
+from csi_agent.formats.esp32 import Decoder
+from formats import wire
+from support import data
+
+CSI = wire.noise(64)
+LEGACY = [*range(-26, 0), *range(1, 27)]
+
+
+@pytest.mark.parametrize("firmware", ["tool", "esp-csi", "radar", "old radar", "c5"])
+def test_every_firmware(firmware):
+    csi = wire.noise(57 if firmware == "c5" else 64)
+    (batch,) = Decoder().feed(b"".join(wire.esp32_line(csi, us, firmware) for us in (-500, 500)))
+    assert np.array_equal(batch.csi[1, :, 0, 0], csi)
+    assert (batch.t[1], batch.rssi[1], batch.sender[1]) == (0.001, -50, wire.SENDER)
+    assert batch.layout.channel == 6
+    assert wire.valid_tones(batch) == [tone for tone in LEGACY if tone != 1]
+
+
+def test_base64_values():
+    csi = wire.noise(52)
+    array = base64.b64encode(np.array(wire.esp32_values(csi), np.int8)).decode()
+    (batch,) = Decoder().feed(wire.esp32_line(csi, firmware="radar", array=array))
+    assert np.array_equal(batch.csi[0, :, 0, 0], csi)
+
+
+@pytest.mark.parametrize("secondary", [1, 2])
+def test_legacy_and_ht_frames_have_the_same_valid_tones(secondary):
+    lines = [wire.esp32_line(wire.noise(n), secondary=secondary) for n in (64, 128, 188, 192, 306)]
+    batches = Decoder().feed(b"".join(lines))
+    assert len(batches) == 5
+    for batch in batches:
+        assert wire.valid_tones(batch) == LEGACY
+        assert np.flatnonzero(batch.layout.valid).tolist() == [tone + 32 for tone in LEGACY]
+
+
+def test_the_valid_tones_of_real_captures_hold_neither_guards_nor_the_first_word():
+    for path in data("captures/esp32").iterdir():
+        for batch in csi_agent.read(path) if "amplitudes" not in path.name else ():
+            if batch.layout.valid.any() and len(batch) > 5:
+                level = np.abs(batch.csi[:, batch.layout.valid]).mean(axis=0)
+                assert 0.05 * np.median(level) < level.min() < level.max() < 3 * np.median(level), (
+                    path
+                )
+
+
+def test_what_cannot_be_trusted_has_no_valid_tone():
+    words = np.random.default_rng(0).integers(0, 4096, 53).astype("<u2").view(np.int8)
+    for line in (
+        wire.esp32_line(CSI, state=65),
+        wire.esp32_line(CSI).replace(b"aa:bb", b"aa:b"),
+        wire.esp32_line(words[1::2] + 1j * words[::2], firmware="c5"),
+        wire.esp32_line(np.abs(CSI) * (1 + 1j), length=256),
+        wire.esp32_line(wire.noise(26), firmware="c5"),
+    ):
+        (batch,) = Decoder().feed(line)
+        assert not batch.layout.valid.any()
+    assert Decoder().feed(wire.esp32_line(wire.noise(53), firmware="c5"))[0].layout.valid.any()
+
+
+def test_a_console_loses_only_its_damaged_lines():
+    line, decoder = wire.esp32_line(CSI), Decoder()
+    console = [
+        b"I (312) wifi: mode : sta\r\n",
+        b"\x1b[0;32mcsi> " + line,
+        line[:200] + line,
+        wire.esp32_line(CSI[:-1], length=128),
+        line[:150] + b"I (57685) app: 1" + line[150:],
+        line.rstrip(),
+    ]
+    assert sum(map(len, wire.decoded(decoder, b"".join(console)))) == 3
+    assert decoder.skipped == {"damaged": 3, "not a CSI record": 1}
+
+
+def test_noise_at_the_wrong_baud_rate_is_not_hoarded():
+    decoder = Decoder()
+    for _ in range(100):
+        decoder.feed(b"\xfe" * 4096)
+    assert decoder.skipped_bytes > 390_000
+    assert len(decoder.feed(wire.esp32_line(CSI))[0]) == 1
+
+
+def resaved(text, edit=list, **dialect):
+    out = io.StringIO()
+    csv.writer(out, **dialect).writerows(edit(row) for row in csv.reader(io.StringIO(text)))
+    return out.getvalue().encode()
+
+
+SAVED = {
+    "BOM and CRLF": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "CR": lambda text: text.replace("\n", "\r").encode(),
+    "UTF-16": lambda text: text.encode("utf-16"),
+    "UTF-16 big-endian": lambda text: f"\ufeff{text}".encode("utf-16-be"),
+    "title and blank rows": lambda text: ("Küche\n\n" + text.replace("\n", "\n,,,\n")).encode(),
+    "tabs": lambda text: resaved(text, delimiter="\t"),
+    "all quoted": lambda text: resaved(text, quoting=csv.QUOTE_ALL),
+    "spaces": lambda text: text.replace(",", ", ").encode(),
+    "more columns": lambda text: resaved(text, lambda row: ["12", *row, "1727141290.7", ""]),
+    "semicolons and decimal commas": lambda text: resaved(
+        text, lambda row: [cell.replace(".", ",") for cell in row], delimiter=";"
+    ),
+}
+
+
+@pytest.mark.parametrize("firmware", ["tool", "esp-csi"])
+@pytest.mark.parametrize("way", SAVED)
+def test_a_log_reads_the_same_however_it_was_saved(tmp_path, firmware, way):
+    content = b"".join(wire.esp32_line(CSI, 1000 * n, firmware) for n in range(3))
+    header = "type,role,mac,rssi,sig_len,CSI_DATA\n"
+    (tmp_path / "log.csv").write_bytes(SAVED[way](header + content.decode()))
+    capture = Capture(tmp_path / "log.csv")
+    batches = [batch for chunk in capture.chunks() for batch in chunk]
+    assert wire.packets_of(batches) == wire.packets_of(Decoder().feed(content))
+    assert all(batch.layout.valid.any() for batch in batches)
+    assert "damaged" not in capture.skipped
