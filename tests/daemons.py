@@ -1,5 +1,6 @@
 """The real daemon as a process of its own, for tests of every part."""
 
+import re
 import subprocess
 import time
 from contextlib import contextmanager
@@ -19,6 +20,10 @@ def until(condition):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.02)
     return value
+
+
+def memory_mb(pid, kind="VmRSS"):
+    return int(re.search(rf"{kind}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
 @dataclass
