@@ -1,4 +1,4 @@
-"""Small Debian roots for booting and emulation, unpacked once into the user's cache."""
+"""Trees to build in, boot and emulate. The slow ones are made once, in the user's cache."""
 
 import fcntl
 import hashlib
@@ -8,15 +8,27 @@ import subprocess
 import sys
 from pathlib import Path
 
-from support import program
+from support import ROOT, program
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "csi-agent-tests"
 
 
-def run(*words, **options):
-    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, **options)
+def run(*words, cwd=None, **variables):
+    """A program's output. It does not see the checkout's modules unless told to."""
+    env = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"} | variables
+    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, cwd=cwd, env=env)
     assert done.returncode == 0, f"{words}\n{done.stdout}\n{done.stderr}"
     return done.stdout
+
+
+def copy_checkout(folder):
+    """The project's files with nothing built, as in a fresh clone."""
+    listed = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
+    for name in filter(None, listed.split("\0")):
+        if os.path.lexists(ROOT / name):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name, follow_symlinks=False)
+    return folder
 
 
 def cached(name, recipe, build):

@@ -35,6 +35,7 @@ static const char *forward(struct link *link) {
 
 static void keep_forwarding(struct link *link) {
     const char *reported = NULL;
+    usleep(TICK_US); // Let the driver's ring give up its stale records first.
     for (unsigned delay = 1;; delay += delay < LAST_RETRY_SECONDS) {
         const char *problem = link_open(link);
         if (!problem) {
@@ -53,6 +54,8 @@ static void keep_forwarding(struct link *link) {
 static const char *configure(struct link *link, const char *name) {
     size_t length = strlen(name);
     int port = strspn(link->port, "0123456789") == strlen(link->port) ? atoi(link->port) : 0;
+    if (!*link->host)
+        return "the host must be the agent's name or address";
     if (port < 1 || port > 65535)
         return "the port must be a number from 1 to 65535";
     if (!length || length >= NAME_BYTES || strspn(name, NAME_LETTERS) != length)

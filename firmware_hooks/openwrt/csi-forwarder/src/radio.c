@@ -1,6 +1,5 @@
 #include "radio.h"
 
-#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -25,57 +24,51 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct frame frames[2], *filling = frames;
 static uint32_t total;
 
-// Rewrites a record as a log would hold it, little-endian, cut after the addresses of its frame.
-// Returns the new size, or 0 if its lengths disagree.
+// Cuts a record off after its frame's addresses. Returns its new size, or 0 if it is malformed.
 static size_t strip(uint8_t *record, size_t size) {
     struct header *header = (struct header *)record;
     size_t csi_end = sizeof *header + header->csi_size;
     if (size != csi_end + header->frame_size + TRAILER_BYTES)
         return 0;
-    size_t kept = header->frame_size < MAC_HEADER_BYTES ? header->frame_size : MAC_HEADER_BYTES;
-    header->time = htole64(header->time);
-    header->csi_size = htole16(header->csi_size);
-    header->frequency = htole16(header->frequency);
-    header->frame_size = htole16(kept);
-    return csi_end + kept;
+    if (header->frame_size > MAC_HEADER_BYTES)
+        header->frame_size = MAC_HEADER_BYTES;
+    return csi_end + header->frame_size;
 }
 
-static void keep(const uint8_t *record, size_t size) {
-    uint16_t length = htole16(size);
+static void keep(const uint8_t *record, uint16_t size) {
     pthread_mutex_lock(&lock);
     total++;
-    if (size && filling->size + sizeof length + size <= MAX_RECORDS_BYTES) {
-        memcpy(filling->records + filling->size, &length, sizeof length);
-        memcpy(filling->records + filling->size + sizeof length, record, size);
-        filling->size += sizeof length + size;
+    if (size && filling->size + sizeof size + size <= MAX_RECORDS_BYTES) {
+        memcpy(filling->records + filling->size, &size, sizeof size);
+        memcpy(filling->records + filling->size + sizeof size, record, size);
+        filling->size += sizeof size + size;
         filling->count++;
     }
     pthread_mutex_unlock(&lock);
 }
 
-static void read_until_error(int device) {
+// Returns an error number, or 0 after a silence.
+static int read_while_heard(const char *path) {
     static uint8_t record[DRIVER_BYTES];
+    int device = open(path, O_RDONLY);
+    if (device < 0)
+        return errno;
     ssize_t size;
-    while ((size = read(device, record, sizeof record)) >= 0) {
-        if (size)
-            keep(record, strip(record, size));
-        else
-            usleep(10000); // Nothing came for 5 s. Only a wrong path would say so at once.
-    }
+    while ((size = read(device, record, sizeof record)) > 0)
+        keep(record, strip(record, size));
+    int error = size < 0 ? errno : 0;
+    close(device);
+    return error;
 }
 
+// Any program's close stops the recording for all, so after a silence the device is opened again.
 static void *keep_reading(void *path) {
-    for (int reported = 0;; sleep(1)) {
-        int device = open(path, O_RDONLY);
-        if (device >= 0)
-            read_until_error(device);
-        int error = errno;
-        if (error != reported)
-            fprintf(stderr, "%s: %s; is the patched ath9k driver loaded?\n", (char *)path,
+    for (int reported = 0;; usleep(reported ? 1000000 : 10000)) {
+        int error = read_while_heard(path);
+        if (error && error != reported)
+            fprintf(stderr, "%s: %s; is the Atheros CSI Tool's driver loaded?\n", (char *)path,
                     strerror(error));
         reported = error;
-        if (device >= 0)
-            close(device);
     }
     return NULL;
 }

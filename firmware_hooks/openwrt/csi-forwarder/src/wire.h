@@ -1,4 +1,4 @@
-// The messages between router and agent, as docs/openwrt.md describes them. Little-endian.
+// The messages between router and agent, as docs/openwrt.md describes them.
 #pragma once
 #include "hmac.h"
 
