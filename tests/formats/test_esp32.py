@@ -103,6 +103,9 @@ SAVED = {
     "tabs": lambda text: resaved(text, delimiter="\t"),
     "all quoted": lambda text: resaved(text, quoting=csv.QUOTE_ALL),
     "spaces": lambda text: text.replace(",", ", ").encode(),
+    "formatted numbers": lambda text: resaved(
+        text, lambda row: [{"2000": "2,000", "-50": "\N{MINUS SIGN}50.0"}.get(c, c) for c in row]
+    ),
     "more columns": lambda text: resaved(text, lambda row: ["12", *row, "1727141290.7", ""]),
     "semicolons and decimal commas": lambda text: resaved(
         text, lambda row: [cell.replace(".", ",") for cell in row], delimiter=";"

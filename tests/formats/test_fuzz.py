@@ -16,8 +16,6 @@ from formats import wire
 from support import ROOT, program
 
 INPUTS = int(os.environ.get("FUZZ_INPUTS", 3000))
-NATIVE = ROOT / "agent/csi_agent/native"
-PARSERS = "atheros band clock esp32 feitcsi gather intel5300 mt76 nexmon pcap queue sanitise text"
 pytestmark = pytest.mark.xdist_group("capture fuzzing")  # The fuzzer is built once.
 
 
@@ -45,8 +43,8 @@ def fuzzer(tmp_path_factory):
     checks = ["-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"]
     # Tracing every comparison would make the run several times slower.
     speed = ["-O1", "-gline-tables-only", "-fno-sanitize-coverage=trace-cmp"]
-    sources = [ROOT / "tests/formats/fuzz.c", *(NATIVE / f"{name}.c" for name in PARSERS.split())]
-    command = [program("clang"), *checks, *speed, "-I", NATIVE, *sources, "-o", binary]
+    sources = [ROOT / "tests/formats/fuzz.c", *wire.C_SOURCES]
+    command = [program("clang"), *checks, *speed, "-I", wire.NATIVE, *sources, "-o", binary]
     subprocess.run(command, check=True)
     return binary
 

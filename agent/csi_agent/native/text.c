@@ -1,5 +1,9 @@
 #include "text.h"
 
+#include <string.h>
+
+#define MOST_DIGITS 18
+
 static bool is_digit(uint8_t c) { return c >= '0' && c <= '9'; }
 static bool is_padding(uint8_t c) { return c == ' ' || c == '"'; }
 static bool is_separator(uint8_t c) { return is_padding(c) || c == ',' || c == ';' || c == '\t'; }
@@ -24,15 +28,40 @@ struct text text_field(struct text *rest, uint8_t separator) {
     return field;
 }
 
+// Steps over the first of these words that the text starts with.
+static bool skip_any(struct text *text, const char *const *words) {
+    for (; *words; words++) {
+        size_t size = strlen(*words);
+        if (size > (size_t)(text->end - text->at) || memcmp(text->at, *words, size)) continue;
+        text->at += size;
+        return true;
+    }
+    return false;
+}
+
+// Gives the number of digits.
+static int append_digits(struct text *text, int most, int64_t *value) {
+    int count = 0;
+    for (; count < most && text->at < text->end && is_digit(*text->at); count++)
+        *value = 10 * *value + (*text->at++ - '0');
+    return count;
+}
+
+// Every field that we read is whole, so a spreadsheet's "31.744" can only mean thousands.
 bool text_integer(struct text text, int64_t *value) {
+    static const char *const MINUS[] = {"-", "\u2212", NULL};
+    static const char *const THOUSANDS[] = {",", ".", " ", "'", "\u00A0", "\u202F", NULL};
     text = text_trimmed(text);
-    bool negative = text.at < text.end && *text.at == '-';
-    const uint8_t *first = text.at + negative, *at = first;
-    for (*value = 0; at < text.end && is_digit(*at) && at - first < 18; at++)
-        *value = 10 * *value + (*at - '0');
+    bool negative = text.at < text.end && !is_digit(*text.at) && skip_any(&text, MINUS);
+    if (text.end - text.at > 2 && !memcmp(text.end - 2, ".0", 2)) text.end -= 2;  // pandas
+    *value = 0;
+    int digits = append_digits(&text, MOST_DIGITS, value);
+    for (; text.at < text.end; digits += 3)
+        if (digits > MOST_DIGITS - 3 || !skip_any(&text, THOUSANDS) ||
+            append_digits(&text, 3, value) != 3)
+            return false;
     if (negative) *value = -*value;
-    bool point_zero = text.end - at == 2 && at[0] == '.' && at[1] == '0';  // as pandas saves
-    return at > first && (at == text.end || point_zero);
+    return digits > 0;
 }
 
 bool text_address(struct text text, uint64_t *address) {
