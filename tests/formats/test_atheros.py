@@ -57,3 +57,9 @@ def test_a_frame_with_a_bad_crc_names_no_sender():
     record = wire.patched(ONE, CSI, [8])
     (batch,) = Decoder().feed(record[:-24] + record[CSI : CSI + 24])
     assert batch.sender.tolist() == [0]
+
+
+def test_a_logger_may_leave_the_frames_out():
+    record = wire.patched(ONE[:-24], 0, (len(ONE) - 26).to_bytes(2, "little"))
+    (batch,) = Decoder().feed(record * 3)
+    assert batch.sender.tolist() == [0, 0, 0]

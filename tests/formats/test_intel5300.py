@@ -56,3 +56,9 @@ def test_the_tools_own_sample():
 def test_two_of_three_antennas_are_told_apart():
     batches = csi_agent.read(data("captures/intel5300/rx_drops_from_3_to_2.dat"))
     assert {batch.layout.antennas for batch in batches} == {(0, 1, 2), (0, 1), (0, 2)}
+
+
+def test_a_log_sent_over_the_measured_link_is_not_taken_for_measurements():
+    record = encode.intel5300(wire.batch(1))
+    frame = (25 + len(record)).to_bytes(2, "big") + b"\xc1" + bytes(24) + record
+    assert len(Decoder().feed(frame + record)[0]) == 1

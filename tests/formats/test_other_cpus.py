@@ -1,11 +1,12 @@
 import re
 import subprocess
 
+import numpy as np
 import pytest
 
+from formats import wire
 from support import ROOT, program
 
-NATIVE = ROOT / "agent/csi_agent/native"
 FLAGS = ["-O3", "-fno-math-errno", "-fno-trapping-math", "-fopenmp-simd"]
 
 

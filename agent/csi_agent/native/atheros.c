@@ -34,14 +34,20 @@ INLINE bool is_plausible(const uint8_t *header, bool big) {
            (has_tones || (frequency > 2300 && frequency < 6200));
 }
 
+// Some loggers keep the driver's trailer, and some cut the frame but leave its length field alone.
+INLINE bool length_fits(size_t length, const uint8_t *header, bool big) {
+    size_t csi = read16(header + CSI_BYTES, big),
+           parts = HEADER + csi + read16(header + FRAME_BYTES, big);
+    if (length == parts || length == parts + TRAILER) return true;
+    return csi && length >= HEADER + csi && length < parts &&
+           2 * csi == 5u * header[TONES] * header[RX] * header[TX];
+}
+
 INLINE struct envelope open_envelope(const uint8_t *at) {
     for (size_t prefix = 2; prefix <= LONGEST_PREFIX; prefix += 2) {
-        const uint8_t *header = at + prefix;
         for (int big = 0; big <= 1; big++) {
             size_t length = prefix == 2 ? read16(at, big) : le32(at);
-            size_t parts =
-                HEADER + read16(header + CSI_BYTES, big) + read16(header + FRAME_BYTES, big);
-            if ((length == parts || length == parts + TRAILER) && is_plausible(header, big))
+            if (is_plausible(at + prefix, big) && length_fits(length, at + prefix, big))
                 return (struct envelope){prefix, prefix + length, big};
         }
     }
@@ -126,7 +132,7 @@ static void decode(struct decoder *decoder, const uint8_t *at, size_t size) {
                  .errored = header[PHY_ERROR] != 0},
         .t = queue_time(decoder, (uint32_t)read64(header + CLOCK, big), true),
         .rssi = header[RSSI] == ABSENT ? NAN : (float)((int8_t)header[RSSI] + NOISE_FLOOR_DBM),
-        .sender = sender_of(packed + bytes, read16(header + FRAME_BYTES, big), packed),
+        .sender = sender_of(packed + bytes, size - envelope.prefix - HEADER - bytes, packed),
     };
     float *csi = queue_add(decoder, &packet);
     if (csi) unpack(packed, tones, rx, tx, csi);

@@ -6,7 +6,7 @@ enum trust {
     UNDECIDED,  // too few bytes to tell
     NOT_A_RECORD,
     POSSIBLE,
-    LIKELY,   // enough to vouch for the record before it
+    LIKELY,   // enough to vouch for the record before it, and to be vouched for
     CERTAIN,  // its fields agree with each other: safe to resume at
 };
 
@@ -50,7 +50,7 @@ INLINE size_t framing_scan(struct decoder *decoder, const uint8_t *data, size_t 
         enum trust next = whole ? measure(decoder, data + end, size - end).trust : UNDECIDED;
         if (next == UNDECIDED && decoder->patient) break;
         bool vouched_for = next >= LIKELY || (whole && end == size);
-        if (record.trust != CERTAIN || !vouched_for) {
+        if (record.trust == POSSIBLE || !vouched_for) {
             size_t inside =
                 framing_seek(decoder, data, size, at + 1, end, decoder->patient, measure);
             if (inside < end) {
