@@ -94,19 +94,17 @@ class Roster:
 
     def obstacle(self) -> tuple[str, str]:
         """The state and its reason, when there is no signal that the site can use."""
-        states = {name: health.state for name, health in self.heard.items()}
-        if changed := [name for name, state in states.items() if state == "link_changed"]:
-            found = "; ".join(f"receiver {n} has {self.heard[n].changes}" for n in changed)
-        elif "not_taught" in states.values() and not self._names:
-            found = (
-                f"it was taught with receivers {', '.join(self._taught)}, not {', '.join(states)}"
-            )
+        alive = {name: self.heard[name] for name in self.alive()}
+        if changes := [f"receiver {n} has {h.changes}" for n, h in alive.items() if h.changes]:
+            return "link_changed", _misfit("; ".join(changes))
+        if alive and not self._names:
+            taught = ", ".join(self._taught)
+            return "link_changed", _misfit(f"its receivers are {taught}, not {', '.join(alive)}")
+        if alive:
+            found = f"CSI arrives only from {', '.join(alive)}, which the site was not taught with"
         else:
-            since = "has stopped arriving" if self.heard else "has arrived yet"
-            what = "Usable CSI" if self.heard else "No CSI"
-            return "no_signal", f"{what} {since}. `csi-agent doctor` says why."
-        advice = "Change it back, or run `csi-agent adapt --fresh`."
-        return "link_changed", f"The signal no longer fits the site: {found}. {advice}"
+            found = "Usable CSI has stopped arriving" if self.heard else "No CSI has arrived yet"
+        return "no_signal", f"{found}. `csi-agent doctor` says why."
 
     def to_map(self) -> dict[str, dict[str, Any]]:
         receivers = {name: health.to_map() for name, health in self.heard.items()}
@@ -120,3 +118,8 @@ class Roster:
         if len(self.heard) < MAX_RECEIVERS:
             self.heard[name] = Health()
         return name in self.heard
+
+
+def _misfit(found: str) -> str:
+    advice = "Change it back, or run `csi-agent adapt --fresh`."
+    return f"The signal no longer fits the site: {found}. {advice}"
