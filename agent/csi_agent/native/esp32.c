@@ -1,7 +1,4 @@
 // ESP32 firmwares print a line per frame: CSI_DATA, fields, then an array of imaginary, real pairs.
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE  // for memmem
-#endif
 #include <math.h>
 
 #include "queue.h"
@@ -130,7 +127,10 @@ static void scan_record(struct decoder *decoder, struct text text) {
 }
 
 static const uint8_t *find(const uint8_t *at, const uint8_t *end, const char *word) {
-    return memmem(at, (size_t)(end - at), word, strlen(word));
+    size_t size = strlen(word);
+    for (; (at = memchr(at, *word, (size_t)(end - at))) && size <= (size_t)(end - at); at++)
+        if (!memcmp(at, word, size)) return at;
+    return NULL;
 }
 
 static void scan_line(struct decoder *decoder, struct text line) {

@@ -6,7 +6,11 @@
 
 static bool is_digit(uint8_t c) { return c >= '0' && c <= '9'; }
 static bool is_padding(uint8_t c) { return c == ' ' || c == '"'; }
-static bool is_separator(uint8_t c) { return is_padding(c) || c == ',' || c == ';' || c == '\t'; }
+
+static bool is_separator(uint8_t c) {
+    static const bool SEPARATES[256] = {[' '] = 1, ['"'] = 1, [','] = 1, [';'] = 1, ['\t'] = 1};
+    return SEPARATES[c];
+}
 
 struct text text_trimmed(struct text text) {
     while (text.at < text.end && is_padding(*text.at)) text.at++;
@@ -79,19 +83,19 @@ bool text_address(struct text text, uint64_t *address) {
 }
 
 int text_array(struct text text, int16_t *values, int most) {
-    const uint8_t *at = text.at;
+    // The closing bracket stops every loop below, so none has to watch for the end.
+    const uint8_t *at = text.at, *close = memchr(at, ']', (size_t)(text.end - at));
+    if (!close) return 0;
     for (int count = 0;;) {
-        while (at < text.end && is_separator(*at)) at++;
-        if (at == text.end) return 0;
-        if (*at == ']') return count;
+        while (is_separator(*at)) at++;
+        if (at == close) return count;
         bool negative = *at == '-';
         const uint8_t *first = at += negative;
-        int value = 0;
-        for (; at < text.end && is_digit(*at) && at - first < 4; at++)
-            value = 10 * value + (*at - '0');
-        if (at == first || at == text.end || count == most || !(is_separator(*at) || *at == ']'))
-            return 0;
+        unsigned value = 0;
+        while (is_digit(*at)) value = 10 * value + (unsigned)(*at++ - '0');
+        if (at == first || at - first > 4 || count == most) return 0;
         values[count++] = (int16_t)(negative ? -value : value);
+        if (at != close && !is_separator(*at++)) return 0;
     }
 }
 
