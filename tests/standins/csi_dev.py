@@ -1,8 +1,9 @@
 """/dev/CSI_dev as the Atheros CSI Tool's driver has it, served through FUSE.
 
 Opening starts the recording and any close stops it. A read gives one record or, after a wait,
-nothing; it ignores O_NONBLOCK, and poll is always ready. The ring keeps the newest 15 records.
-The mount is private to the serving process and ends with it.
+nothing; it ignores O_NONBLOCK, and poll is always ready. The ring holds 15 records and
+outlasts a close. Where the driver would overwrite one, the sender here waits, so that tests can
+play at full speed on a busy machine. The mount is private to the serving process and ends with it.
 """
 
 import json
@@ -66,11 +67,7 @@ class Device:
     def play(self, records):
         """As fast as they are read."""
         for record in records:
-            self._air.send(b"p" + record)
-
-    def hear(self, record):
-        """At once, over the oldest if the ring is full."""
-        self._air.send(b"h" + record)
+            self._air.send(record)
 
     def state(self):
         self._air.send(b"?")
@@ -84,10 +81,10 @@ class Driver:
         checked(libc.mount(b"csi", mount_point.encode(), b"fuse", 0, options.encode()))
         self.air = socket.socket(fileno=0)
         self.timeout_seconds = timeout_seconds
-        self.ring = deque(maxlen=RING)
+        self.ring = deque()
         self.readers = {}  # each one's deadline
         self.held = None  # a played record for which the ring has no room yet
-        self.state = {"recording": False, "opens": 0, "smallest_read": 1 << 30, "overwritten": 0}
+        self.state = {"recording": False, "opens": 0, "smallest_read": 1 << 30}
 
     def serve(self):
         while True:
@@ -98,12 +95,16 @@ class Driver:
                 self.call(os.read(self.fuse, 1 << 17))
             if self.air in ready:
                 self.obey(self.air.recv(1 << 16))
+            self.admit()
             for reader, deadline in list(self.readers.items()):
                 if self.ring or time.monotonic() > deadline:
                     self.reply(reader, self.ring.popleft() if self.ring else b"")
-            if self.held and len(self.ring) < RING:
-                self.ring.append(self.held)
-                self.held = None
+            self.admit()
+
+    def admit(self):
+        if self.held and len(self.ring) < RING:
+            self.ring.append(self.held)
+            self.held = None
 
     def obey(self, order):
         if not order:
@@ -111,12 +112,7 @@ class Driver:
         elif order == b"?":
             self.air.send(json.dumps(self.state).encode())
         elif self.state["recording"]:
-            full = len(self.ring) == RING
-            if full and order[:1] == b"p":
-                self.held = order[1:]
-            else:
-                self.state["overwritten"] += full
-                self.ring.append(order[1:])
+            self.held = order
 
     def call(self, request):
         _, call, caller = struct.unpack_from("=IIQ", request)

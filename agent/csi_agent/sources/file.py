@@ -15,7 +15,6 @@ from csi_agent.sources.spec import Spec
 class FileSource(Source):
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
-        spec.allow("chip", "speed")
         if not spec.argument:
             raise spec.error("no capture is named; write file:PATH")
         self._speed = spec.integer("speed", 1, 1, 1000)

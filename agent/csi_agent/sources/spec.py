@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from csi_agent.errors import UserError
 
-# Only a whole `key=` after a comma starts an option, so a path may hold commas.
 OPTION_START = re.compile(r"(?:^|,)\s*([A-Za-z_]+)\s*=")
+FILE_OPTION_START = re.compile(r",(chip|speed)=")  # All else is the path, such as count=3.dat.
 INTERFACE = re.compile(r"[\w.-]{0,15}")
 
 
@@ -21,11 +21,13 @@ class Spec:
     @classmethod
     def parse(cls, text: str) -> "Spec":
         kind, *rest = re.split("[:,]", text.strip(), maxsplit=1)
-        argument, *pairs = OPTION_START.split("".join(rest))
+        kind = kind.strip().lower()
+        start = FILE_OPTION_START if kind == "file" else OPTION_START
+        argument, *pairs = start.split("".join(rest))
         options = {
             key.lower(): value.strip() for key, value in zip(pairs[::2], pairs[1::2], strict=True)
         }
-        return cls(text, kind.strip().lower(), argument.strip(), options)
+        return cls(text, kind, argument.strip(), options)
 
     def error(self, complaint: str) -> UserError:
         return UserError(f"source {self.text!r}: {complaint}")

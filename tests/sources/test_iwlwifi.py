@@ -1,0 +1,82 @@
+import errno
+import struct
+import threading
+
+import pytest
+
+import csi_agent
+from csi_agent.sources import interfaces
+from csi_agent.sources.radio import MALFORMED
+from daemons import until
+from standins.listener import listening
+from standins.nl80211 import Driver, attribute, u32, vendor_message
+from support import data
+
+pytestmark = pytest.mark.usefixtures("network")
+INTEL = u32(195, 0x001735) + u32(196, 0x24)
+
+
+def event(header, matrix):
+    return vendor_message(
+        0, INTEL, attribute(197, attribute(0x4D, header) + attribute(0x4E, matrix))
+    )
+
+
+def recorded(name="ht20.dat"):
+    path = data(f"captures/feitcsi/{name}")
+    rest, events = path.read_bytes(), []
+    while rest:
+        end = 272 + struct.unpack_from("<I", rest)[0]
+        events.append(event(rest[:272], rest[272:end]))
+        rest = rest[end:]
+    return path, events
+
+
+@pytest.mark.parametrize("name", ["ht20.dat", "he160.dat"])
+def test_it_registers_and_real_measurements_arrive_as_their_file_reads(name):
+    path, events = recorded(name)
+    resumed = threading.Event()
+    with Driver() as driver, listening("iwlwifi:lo", driver_port=driver.port) as listener:
+        listener.on_delivery = resumed.wait
+        until(lambda: len(driver.requests) > 1)
+        assert driver.requests[0] == (0x1 | 0x4, bytes([103, 0, 0, 0]) + u32(3, 1) + INTEL)
+        for datagram in [event(bytes(100), bytes(8)), vendor_message(0), b"\xff" * 30, *events]:
+            driver.event(datagram)
+        resumed.set()
+        listener.assert_heard(csi_agent.read(path))
+        assert listener.source.losses == {MALFORMED: 1}
+
+
+def test_it_registers_again_when_displaced_and_outlives_the_driver():
+    events = recorded()[1]
+    with Driver() as driver, listening("iwlwifi:lo", driver_port=driver.port) as listener:
+        until(lambda: driver.listener)
+        driver.listener = None
+        until(lambda: driver.listener)
+        driver.refusal = errno.EOPNOTSUPP
+        listener.until_problem("install the patched one")
+        driver.refusal = 0
+        until(lambda: listener.source.problem is None)
+        driver.event(events[0])
+        listener.until_packets(1)
+
+
+def test_the_card_is_found_and_measures_only_while_we_listen(tmp_path, monkeypatch):
+    card, switch = tmp_path / "0000:01:00.0", tmp_path / "iwlwifi/0000:01:00.0/iwlmvm/csi_enabled"
+    for folder in (card, switch.parent, tmp_path / "lo/phy80211"):
+        folder.mkdir(parents=True)
+    (tmp_path / "lo/device").symlink_to(card)
+    monkeypatch.setattr(interfaces, "INTERFACES", tmp_path)
+    monkeypatch.setattr(interfaces, "DEBUG", tmp_path)
+    with Driver() as driver, listening("iwlwifi", driver_port=driver.port) as listener:
+        listener.until_problem("no wireless interface")
+        (card / "driver").symlink_to("../drivers/iwlwifi")
+        until(lambda: driver.listener)
+        assert switch.read_text() == "1\n"
+    assert switch.read_text() == "0\n"
+
+
+def test_the_real_kernel_understands_our_requests():
+    with listening("iwlwifi:lo") as listener:  # It has no nl80211, or lo is no radio.
+        listener.until_problem("nl80211 refused")
+        assert "Invalid argument" not in listener.source.problem
