@@ -31,17 +31,17 @@ def test_one_link_has_a_mean_and_no_shape():
     assert found.reshape(4, -1).T.tolist() == [[-50, 0, 0, 0]] * 150
 
 
-def test_strength_is_in_dbm_whatever_the_gain():
+def test_strength_is_in_db_whatever_the_gain():
     plain = sample(FRAMES, TONES, 3, 2)
     gains = np.random.default_rng(1).uniform(0.5, 4, (FRAMES, 1, 1, 1)).astype(np.float32)
     found = strength(replace(plain, csi=plain.csi * gains))
     np.testing.assert_allclose(found, strength(plain), atol=1e-3)
-    np.testing.assert_allclose(10 * np.log10((10 ** (found / 10)).mean((1, 2))), -40, atol=0.01)
+    np.testing.assert_allclose(10 * np.log10((10 ** (found / 10)).mean((1, 2))), 0, atol=0.01)
 
 
 @pytest.mark.parametrize("shape", [(1, 3, 1, 1), (100, 64, 4, 4)])
-def test_any_shape_with_no_signal_and_no_rssi_stays_finite(shape):
+def test_any_shape_with_no_signal_stays_finite(shape):
     dead = sample(*shape)
-    found = strength(replace(dead, csi=dead.csi * 0, rssi=dead.rssi * np.nan))
+    found = strength(replace(dead, csi=dead.csi * 0))
     assert (found.shape, found.dtype) == ((FRAMES, TONES, shape[2] * shape[3]), np.float32)
     assert np.isfinite(found).all()

@@ -14,22 +14,19 @@ MOMENTS = ("mean", "deviation", "skewness", "kurtosis")
 # The axis of [frame, tone, link] that each domain runs over (equations 6, 7, 9 and 10).
 DOMAINS = {"space": 2, "frequency": 1}
 FLOOR = 1e-3  # of a packet's mean power: a value rounded to 0 still has a strength
-UNKNOWN_DBM = -50.0
 
 
 class MomentsFrontEnd:
     def push(self, sample: Sample | None) -> Features | None:
-        """`strength` is float32 [frame, tone, link], in dBm as far as the radio tells."""
+        """`strength` is float32 [frame, tone, link], in dB over the packet's mean power."""
         if sample is None:
             return None
-        frames = evenly(len(sample.csi), FRAMES)
-        csi = sample.csi[frames].take(evenly(sample.csi.shape[1], TONES), 1)
+        packets, tones = sample.csi.shape[:2]
+        csi = sample.csi.take(evenly(packets, FRAMES), 0).take(evenly(tones, TONES), 1)
         power = np.square(np.abs(csi)).reshape(FRAMES, TONES, -1)
-        # The gain control hides the level of a packet; its RSSI puts it back.
+        # A packet's own level is the gain control's doing, and its RSSI is too coarse to help.
         power /= np.maximum(power.mean((1, 2), keepdims=True), np.float32(1e-30))
-        known = sample.rssi[np.isfinite(sample.rssi)]
-        dbm = np.nan_to_num(sample.rssi[frames], nan=known.mean() if len(known) else UNKNOWN_DBM)
-        return {"strength": 10 * np.log10(np.maximum(power, FLOOR)) + dbm[:, None, None]}
+        return {"strength": 10 * np.log10(np.maximum(power, FLOOR))}
 
 
 def moments(strength: np.ndarray, axis: int) -> np.ndarray:

@@ -29,7 +29,7 @@ def export(
     converter = Converter(copy.deepcopy(network).cpu().float().eval())
     writer = converter.convert(torch.as_tensor(calibration).cpu().float())
     stored = {
-        name: torch.as_tensor(array).detach().cpu().numpy().astype("<f4")
+        name: np.asarray(array.detach().cpu() if torch.is_tensor(array) else array, "<f4")
         for name, array in (arrays or {}).items()
     }
     shapes = {name: array.shape for name, array in stored.items()}

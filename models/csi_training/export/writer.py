@@ -52,25 +52,30 @@ class Writer:
         self._tensors: list[Any] = []
         self._operators: list[Any] = []
         self._kinds: list[str] = []
-        self._buffers = {b"": 0}  # by content, so that an unrolled loop stores its weights once
+        self._buffers = {b"": 0}
+        self._constants: dict[tuple, int] = {}  # so that an unrolled loop stores its weights once
 
     def activation(self, shape: Sequence[int], grid: Grid) -> int:
         """`shape` leaves out the batch."""
         return self._tensor(
             shape=[1, *shape],
-            shapeSignature=[-1, *shape],
+            shapeSignature=[-1, *shape],  # Without it, tflite-runtime 2.14 overruns a SLICE.
             type=TYPES["int8"],
             quantization=_quantisation([grid.scale], grid.zero_point),
         )
 
     def constant(self, data: np.ndarray, scales: np.ndarray | None = None) -> int:
         """`scales` has one entry for each row of `data`."""
-        return self._tensor(
-            shape=list(data.shape),
-            type=TYPES[data.dtype.name],
-            buffer=self._buffer(data.tobytes()),
-            quantization=None if scales is None else _quantisation(scales, 0),
-        )
+        content = data.tobytes()
+        key = content, data.shape, None if scales is None else scales.tobytes()
+        if key not in self._constants:
+            self._constants[key] = self._tensor(
+                shape=list(data.shape),
+                type=TYPES[data.dtype.name],
+                buffer=self._buffers.setdefault(content, len(self._buffers)),
+                quantization=None if scales is None else _quantisation(scales, 0),
+            )
+        return self._constants[key]
 
     def operator(self, kind: str, inputs: Sequence[int], output: int, **options: int) -> None:
         if kind not in self._kinds:
@@ -102,9 +107,6 @@ class Writer:
     def _tensor(self, **fields: Any) -> int:
         self._tensors.append(schema.TensorT(name=str(len(self._tensors)), **fields))
         return len(self._tensors) - 1
-
-    def _buffer(self, data: bytes) -> int:
-        return self._buffers.setdefault(data, len(self._buffers))
 
 
 def _quantisation(scales: Any, zero_point: int) -> Any:

@@ -18,7 +18,7 @@ from csi_training.recordings import Recording, grouped
 
 BATCH = 64
 STEPS_A_ROOM, MAX_ROOMS = 25, 12  # a short run needs few simulated rooms
-CALIBRATION_ROWS = 512
+CALIBRATION_ROWS = 256
 
 
 class Examples:
