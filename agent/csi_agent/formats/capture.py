@@ -14,7 +14,7 @@ from csi_agent.formats.decoder import AMPLITUDES, NO_CSI, StreamDecoder
 from csi_agent.formats.encode import SIMULATED_MARK
 from csi_agent.native import lib
 
-PIECE_BYTES = 256 * 1024  # Its packets stay in the CPU's cache between decoding and use.
+PIECE_BYTES = 256 * 1024  # Small enough that its packets are still in cache when used.
 # Nearly every file shows what it is at once; a console log or a damaged file may take longer.
 _LOOKS = (400, 8192, PIECE_BYTES)
 _MARK_WITHIN = 4096
@@ -47,11 +47,12 @@ _ADVICE = {
 
 def _read_head(path: str) -> bytes:
     try:
-        file = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # A pipe or a serial port must not hang.
+        # Merely opening a device can hang, reset an ESP32 or stop ath9k's recording.
+        status = os.stat(path)  # noqa: PTH116 (making a Path shows on small files)
+        if not stat.S_ISREG(status.st_mode):
+            raise UserError(f"{path} is not a regular file; expected a capture")
+        file = os.open(path, os.O_RDONLY)
         try:
-            status = os.fstat(file)
-            if not stat.S_ISREG(status.st_mode):
-                raise UserError(f"{path} is not a regular file; expected a capture")
             return os.read(file, min(status.st_size, PIECE_BYTES))
         finally:
             os.close(file)
