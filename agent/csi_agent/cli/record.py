@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from csi_agent import config, paths
+from csi_agent import config
 from csi_agent.cli.run import add_source_arguments
 from csi_agent.cli.status import add_socket_argument
 from csi_agent.daemon.inbox import QUEUE_FULL
@@ -47,9 +47,8 @@ def run(args: argparse.Namespace) -> None:
     delay_s = whole_number("--delay", args.delay, 0, MAX_SECONDS)
     take = None if args.take is None else plain_name("the take", args.take)
     settings = config.load(args.config, sources=args.source, socket=args.socket)
-    is_usual = settings.socket == paths.default_socket()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with open_tap(settings, None if is_usual else settings.socket) as tap:
+    with open_tap(settings) as tap:
         status = tap.status()
         room = plain_name("the room", status["room"] if args.room is None else args.room)
         with Recorder(args.folder, room, take, label, status["simulated"]) as recorder:

@@ -29,7 +29,7 @@ def describe(report: dict) -> str:
         line += f"  [adapting: {progress['message']}]"
     if report.get("simulated"):
         line += "  [simulated]"
-    return _printable(line)
+    return printable(line)
 
 
 def _answer(report: dict) -> str:
@@ -60,9 +60,9 @@ def _details(report: dict) -> list[str]:
             rows.append((key, ", ".join(f"{what} {n:,}" for what, n in report[key].items())))
     if report.get("site_problem"):
         rows.append(("site", report["site_problem"]))
-    return [_printable(f"{'':10}{name}: {value}") for name, value in rows]
+    return [printable(f"{'':10}{name}: {value}") for name, value in rows]
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Names come from other machines, and must not steer this terminal."""
     return "".join(each if each.isprintable() else "?" for each in text)

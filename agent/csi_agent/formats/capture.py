@@ -34,7 +34,7 @@ _DECODERS: dict[str, type[StreamDecoder | recording.Reader]] = {
     "esp32": esp32.Decoder,
     "recording": recording.Reader,
 }
-_ADVICE = {
+ADVICE = {
     "nexmon": "Expected Nexmon's UDP packets: capture on the radio's own interface, not the "
     "monitor, with `tcpdump -i wlan0 -s 0 -w FILE dst port 5500`.",
     "esp32": "Expected whole CSI_DATA lines as the firmware prints them: check the baud rate, and "
@@ -134,7 +134,7 @@ class Capture:
     def _why_empty(self) -> str:
         found = ", ".join(f"{reason}: {count}" for reason, count in self.skipped.most_common())
         topics = [*self.skipped, self.format]
-        advice = next((_ADVICE[topic] for topic in topics if topic in _ADVICE), "Record it again.")
+        advice = next((ADVICE[topic] for topic in topics if topic in ADVICE), "Record it again.")
         return f"{self.path} ({self.format}) holds no CSI ({found or 'no records'}). {advice}"
 
 

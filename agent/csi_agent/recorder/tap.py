@@ -3,8 +3,8 @@
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
+from csi_agent import paths
 from csi_agent.batch import Chunk
 from csi_agent.client import Client, NoDaemon
 from csi_agent.config import Config
@@ -57,8 +57,9 @@ Tap = DaemonTap | SourceTap
 
 
 @contextmanager
-def open_tap(config: Config, socket: Path | None) -> Iterator[Tap]:
+def open_tap(config: Config) -> Iterator[Tap]:
     """The daemon's CSI, unless `config` names other sources than the daemon's."""
+    socket = None if config.socket == paths.default_socket() else config.socket
     with ExitStack() as parts:
         try:
             client = parts.enter_context(Client(socket))
@@ -83,5 +84,5 @@ def _check_apart(wanted: tuple[str, ...], running: tuple[str, ...]) -> None:
         if device(spec) in map(device, running) and device(spec)[0] not in ("sim", "file"):
             raise UserError(
                 f"the daemon is reading {spec}, and a second reader would cut it off; "
-                "leave --source and --config out, to record through the daemon"
+                "leave --source and --config out, to go through the daemon"
             )

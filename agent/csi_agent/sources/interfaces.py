@@ -7,6 +7,14 @@ from csi_agent.errors import UserError
 
 INTERFACES = Path("/sys/class/net")
 DEBUG = Path("/sys/kernel/debug")
+# How the name of each radio's driver starts.
+DRIVERS = {
+    "intel5300": "iwlwifi",
+    "ath9k": "ath9k",
+    "iwlwifi": "iwlwifi",
+    "mt76": "mt7",
+    "nexmon": "brcmfmac",
+}
 
 
 def wireless() -> dict[str, str]:
@@ -17,8 +25,9 @@ def wireless() -> dict[str, str]:
     }
 
 
-def find(named: str, driver: str) -> tuple[str, int]:
-    """The name and index of the named interface, or else of the driver's first."""
+def find(radio: str, named: str) -> tuple[str, int]:
+    """The name and index of the named interface, or else of the first such radio's."""
+    driver = DRIVERS[radio]
     name = named or next((n for n, found in wireless().items() if found.startswith(driver)), None)
     if name is None:
         raise UserError(f"no wireless interface has the driver {driver}; see `dmesg` for why")

@@ -29,7 +29,7 @@ class IwlwifiSource(RadioSource):
         self.skipped = self._decoder.skipped
 
     def receive(self) -> None:
-        name, index = interfaces.find(self._interface, "iwlwifi")
+        name, index = interfaces.find("iwlwifi", self._interface)
         switch = interfaces.csi_switch(name)
         with self.alone_with(name), _measuring(switch), nl80211.open_socket() as link:
             fills_in = enlarge(link) / PEAK_BYTES_PER_SECOND

@@ -49,7 +49,7 @@ class Mt76Source(RadioSource):
         self.skipped = self._decoder.skipped
 
     def receive(self) -> None:
-        name, index = interfaces.find(self._interface, "mt7")
+        name, index = interfaces.find("mt76", self._interface)
         with self.alone_with(name), nl80211.open_socket() as link:
             driver = nl80211.Vendor(link, self._port, index, MEDIATEK, CSI_CONTROL)
             try:

@@ -30,7 +30,7 @@ class NexmonSource(RadioSource):
         self.skipped = self._decoder.skipped
 
     def receive(self) -> None:
-        radio = name, index = interfaces.find(self._interface, "brcmfmac")
+        radio = name, index = interfaces.find("nexmon", self._interface)
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as link:
             fills_in = enlarge(link) / PEAK_BYTES_PER_SECOND
             self._drops, self._latest = 0, time.monotonic()
@@ -40,7 +40,7 @@ class NexmonSource(RadioSource):
             for messages in self.gather(link, read, fills_in_seconds=fills_in, at_most=1024):
                 datagrams = self._timed(messages, index)
                 self.deliver(self._decoder.feed(datagrams))
-                if not datagrams and interfaces.find(name, "brcmfmac") != radio:
+                if not datagrams and interfaces.find("nexmon", name) != radio:
                     return
 
     def _timed(self, messages: list[Any], radio: int) -> list[tuple[bytes, float]]:

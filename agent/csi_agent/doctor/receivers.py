@@ -1,0 +1,74 @@
+"""Judges what a receiver hears: from whom, on what channel, how often and how loudly."""
+
+from collections.abc import Iterator
+from statistics import median
+
+from csi_agent.config import Config
+from csi_agent.doctor.finding import FAULT, MORE_TRAFFIC, OK, WARNING, Finding
+from csi_agent.doctor.listening import ReceiverHeard, SenderHeard
+from csi_agent.link import format_sender, parse_sender
+
+ENOUGH_PER_SECOND, TOO_FEW_PER_SECOND = 10, 2
+WEAK_DBM = -80
+MAIN_SHARE = 0.7
+
+
+def examine(heard: ReceiverHeard, seconds: float, config: Config) -> Iterator[Finding]:
+    busiest = sorted(heard.senders.items(), key=lambda item: -item[1].packets)
+    if heard.unusable > sum(sender.packets for _, sender in busiest):
+        yield Finding(
+            WARNING if busiest else FAULT,
+            "records",
+            f"{heard.unusable:,} packets had errors, or an unknown layout of tones.",
+            "Try a lower rate, 20 MHz, or a nearer sender.",
+        )
+    if not busiest:
+        return
+    allowed = {parse_sender(sender) for sender in config.senders}
+    usable = [item for item in busiest if not allowed or not item[0] or item[0] in allowed]
+    found = ", ".join(
+        f"{format_sender(address) or 'an unnamed sender'} ({sender.packets / seconds:.0f} a second)"
+        for address, sender in busiest[:4]
+    )
+    if not usable:
+        advice = "None of them is among the config file's `senders`."
+        yield Finding(FAULT, "sender", f"Heard {found}.", advice)
+        return
+    main = usable[0][1]
+    if main.packets < MAIN_SHARE * sum(sender.packets for _, sender in usable):
+        advice = "One is followed. Choose one that never moves, with `senders` in the config file."
+        yield Finding(WARNING, "sender", f"Heard {found}.", advice)
+    else:
+        yield Finding(OK, "sender", f"Heard {found}.")
+    yield from _channel(main, config.radio.channel)
+    yield from _rate(main, seconds)
+    if main.levels_dbm:
+        level = median(main.levels_dbm)
+        advice = "Move the radios closer, with the room between them." * (level < WEAK_DBM)
+        yield Finding(WARNING if advice else OK, "signal", f"{level:.0f} dBm.", advice)
+
+
+def _channel(main: SenderHeard, configured: int | None) -> Iterator[Finding]:
+    found = " and ".join(map(str, sorted(main.channels))) + "."
+    if len(main.channels) > 1:
+        advice = "Fix the access point's channel, and stop whatever scans: a site fits only one."
+        yield Finding(WARNING, "channel", found, advice)
+    elif configured and main.channels - {configured}:
+        advice = f"The config file says {configured}. Something else has tuned the radio."
+        yield Finding(WARNING, "channel", found, advice)
+    elif main.channels:
+        yield Finding(OK, "channel", found)
+
+
+def _rate(main: SenderHeard, seconds: float) -> Iterator[Finding]:
+    ((shape, packets),) = main.shapes.most_common(1)
+    rate = packets / seconds
+    found = f"{rate:.1f} usable packets a second ({shape})."
+    if rate >= ENOUGH_PER_SECOND:
+        yield Finding(OK, "rate", found)
+    else:
+        level = FAULT if rate < TOO_FEW_PER_SECOND else WARNING
+        yield Finding(level, "rate", found, f"Aim for 50. {MORE_TRAFFIC}")
+    if packets < MAIN_SHARE * main.packets:
+        found = f"{1 - packets / main.packets:.0%} of the packets have another width or shape."
+        yield Finding(WARNING, "shape", found, "Fix the sender's rate, so that all can be used.")

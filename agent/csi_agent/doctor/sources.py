@@ -1,0 +1,95 @@
+"""Judges a source: is its transport up, does CSI come through it, and how much is lost?"""
+
+from collections.abc import Iterator, Mapping
+
+from csi_agent.doctor import host
+from csi_agent.doctor.finding import FAULT, MORE_TRAFFIC, OK, WARNING, Finding
+from csi_agent.doctor.listening import SourceHeard
+from csi_agent.formats.capture import ADVICE
+from csi_agent.formats.decoder import AMPLITUDES, BAD_SHAPE, CUT_SHORT, DAMAGED, NO_CSI
+from csi_agent.sources.esp32 import BITS_PER_BYTE
+from csi_agent.sources.nexmon import STRAY
+
+TOLERATED_SHARE = 0.02
+FULL_LINE_SHARE = 0.9
+# What each radio needs of its sender.
+MEASURED = {
+    "intel5300": "It measures only 802.11n frames: from an unencrypted network or, in monitor "
+    "mode, from and to 00:16:ea:12:34:56.",
+    "ath9k": "It measures only 802.11n frames from an associated peer with the patched driver.",
+    "iwlwifi": "Check the channel, the width and the `sender` under [radio].",
+    "mt76": "It measures only data frames from an associated peer. Try each numbering=.",
+    "nexmon": "Check the channel (`nexutil -k`), the `sender` under [radio], and that no firewall "
+    "drops UDP port 5500.",
+}
+
+
+def examine(source: SourceHeard, seconds: float) -> Iterator[Finding]:
+    if source.health["simulated"]:
+        yield Finding(WARNING, "source", "It is simulated; no radio is involved.")
+    if problem := source.health["problem"]:
+        level = WARNING if source.packets else FAULT
+        yield Finding(level, "source", f"It is down: {problem}")
+    elif source.packets:
+        yield Finding(OK, "source", f"{source.packets:,} packets came.")
+    causes = [*_serial_line(source, seconds), *_skipped(source)]
+    yield from causes
+    if not (source.packets or problem or causes):
+        yield from _silence(source)
+    yield from _losses(source.health)
+
+
+def _silence(source: SourceHeard) -> Iterator[Finding]:
+    findings = list(host.examine(source.spec))
+    yield from findings
+    if all(finding.level != FAULT for finding in findings):
+        advice = f"{MORE_TRAFFIC} {MEASURED.get(source.spec.kind, '')}"
+        yield Finding(FAULT, "traffic", "The source is open, but no packets came.", advice)
+
+
+def _serial_line(source: SourceHeard, seconds: float) -> Iterator[Finding]:
+    baud = source.health.get("baud")
+    if not baud or source.health["problem"] or source.skipped[AMPLITUDES]:
+        return
+    if not source.serial_bytes:
+        advice = "Check that its CSI firmware has joined the network, and that its sender is on."
+        yield Finding(FAULT, "traffic", "The board prints nothing.", advice)
+    elif not source.packets:
+        yield Finding(
+            FAULT,
+            "baud rate",
+            f"{source.serial_bytes:,} bytes came at {baud} baud, but no line of CSI.",
+            "Give the firmware's rate, as in esp32:PORT,baud=115200 (921600 and 2000000 are usual "
+            "too). If a terminal shows readable text, the firmware is measuring nothing.",
+        )
+    elif source.serial_bytes * BITS_PER_BYTE / seconds > FULL_LINE_SHARE * baud:
+        advice = "Raise the baud rate in the firmware, or send fewer packets."
+        yield Finding(WARNING, "baud rate", f"The line is full at {baud} baud.", advice)
+
+
+def _skipped(source: SourceHeard) -> Iterator[Finding]:
+    skipped, level = source.skipped, WARNING if source.packets else FAULT
+    damage = {
+        "esp32": "Check the baud rate and the cable.",
+        "nexmon": "If the firmware is unusual, name the chip: nexmon:wlan0,chip=43455c0.",
+    }.get(source.spec.kind, "Check that the driver and its firmware belong together.")
+    damaged = skipped[DAMAGED] + skipped[CUT_SHORT] + skipped[BAD_SHAPE]
+    for count, what, advice in [
+        (skipped[NO_CSI], "frames came without CSI", ADVICE[NO_CSI]),
+        (skipped[AMPLITUDES], "lines held amplitudes only", ADVICE[AMPLITUDES]),
+        (skipped[STRAY], f"datagrams came {STRAY}", "If that is the radio, write nexmon:IFACE."),
+        (damaged, "records were damaged", damage),
+    ]:
+        if count > TOLERATED_SHARE * source.packets:
+            share = count / (count + source.packets)
+            yield Finding(level, "records", f"{count:,} {what} ({share:.0%}).", advice)
+
+
+def _losses(health: Mapping) -> Iterator[Finding]:
+    if losses := health["losses"]:
+        found = ", ".join(f"{reason}: {count:,}" for reason, count in losses.items())
+        found = f"Beside {health['packets']:,} packets since the start, {found}."
+        if sum(losses.values()) > TOLERATED_SHARE * health["packets"]:
+            yield Finding(WARNING, "losses", found, "Lower the packet rate or the host's load.")
+        else:
+            yield Finding(OK, "losses", found)
