@@ -1,4 +1,5 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+#!/bin/sh
+# shellcheck disable=SC2034,SC2154
 # ath9k with the Atheros CSI Tool's driver, which measures the link to an associated peer.
 TAKES=""
 INSTEAD="Set the link up as usual (/etc/config/wireless on OpenWrt)."

@@ -1,4 +1,5 @@
-# shellcheck shell=sh disable=SC2154
+#!/bin/sh
+# shellcheck disable=SC2154
 # The steps that radios share. Every change goes through `run`, after an `on_down` that undoes it.
 
 say() { printf 'radio: %s\n' "$*" >&2; }

@@ -1,4 +1,5 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+#!/bin/sh
+# shellcheck disable=SC2034,SC2154
 # Intel 5300 with the Linux 802.11n CSI Tool's driver, which logs CSI only if loaded to.
 TAKES="mode channel width reload_driver"
 INSTEAD="It measures its access point or, as a monitor, frames of 00:16:ea:12:34:56."

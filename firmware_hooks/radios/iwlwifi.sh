@@ -1,4 +1,5 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+#!/bin/sh
+# shellcheck disable=SC2034,SC2154
 # Intel AX200 or AX210 with FeitCSI's driver, whose switches are in debugfs.
 TAKES="mode channel width sender"
 INSTEAD="Its driver needs no reloading."

@@ -1,4 +1,5 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+#!/bin/sh
+# shellcheck disable=SC2034,SC2154
 # MediaTek mt76 with the vendor's CSI patch. The agent itself starts and stops the measuring.
 TAKES=""
 INSTEAD="Set the link up in /etc/config/wireless, and name a sender as mt76:IFACE,sender=ADDRESS."

@@ -1,4 +1,5 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+#!/bin/sh
+# shellcheck disable=SC2034,SC2154
 # A Raspberry Pi's own radio with the Nexmon CSI firmware. It measures only as a monitor.
 TAKES="mode channel width sender"
 INSTEAD="Its driver needs no reloading."

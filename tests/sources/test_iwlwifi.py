@@ -1,25 +1,22 @@
 import errno
+import os
+import random
 import struct
 import threading
+from contextlib import suppress
 
 import pytest
 
 import csi_agent
-from csi_agent.sources import interfaces
+from csi_agent.errors import UserError
+from csi_agent.sources import interfaces, nl80211
 from csi_agent.sources.radio import MALFORMED
 from daemons import until
 from standins.listener import listening
-from standins.nl80211 import Driver, attribute, u32, vendor_message
+from standins.nl80211 import INTEL, Driver, intel_event, u32, vendor_message
 from support import data
 
 pytestmark = pytest.mark.usefixtures("network")
-INTEL = u32(195, 0x001735) + u32(196, 0x24)
-
-
-def event(header, matrix):
-    return vendor_message(
-        0, INTEL, attribute(197, attribute(0x4D, header) + attribute(0x4E, matrix))
-    )
 
 
 def recorded(name="ht20.dat"):
@@ -27,7 +24,7 @@ def recorded(name="ht20.dat"):
     rest, events = path.read_bytes(), []
     while rest:
         end = 272 + struct.unpack_from("<I", rest)[0]
-        events.append(event(rest[:272], rest[272:end]))
+        events.append(intel_event(rest[:272], rest[272:end]))
         rest = rest[end:]
     return path, events
 
@@ -40,7 +37,12 @@ def test_it_registers_and_real_measurements_arrive_as_their_file_reads(name):
         listener.on_delivery = resumed.wait
         until(lambda: len(driver.requests) > 1)
         assert driver.requests[0] == (0x1 | 0x4, bytes([103, 0, 0, 0]) + u32(3, 1) + INTEL)
-        for datagram in [event(bytes(100), bytes(8)), vendor_message(0), b"\xff" * 30, *events]:
+        for datagram in [
+            intel_event(bytes(100), bytes(8)),
+            vendor_message(0),
+            b"\xff" * 30,
+            *events,
+        ]:
             driver.event(datagram)
         resumed.set()
         listener.assert_heard(csi_agent.read(path))
@@ -80,3 +82,17 @@ def test_the_real_kernel_understands_our_requests():
     with listening("iwlwifi:lo") as listener:  # It has no nl80211, or lo is no radio.
         listener.until_problem("nl80211 refused")
         assert "Invalid argument" not in listener.source.problem
+
+
+def test_a_mangled_event_gives_whole_attributes_or_a_message():
+    rng, whole = random.Random(0), intel_event(bytes(12), bytes(5))
+    with Driver() as driver, nl80211.open_socket() as link:
+        vendor = nl80211.Vendor(link, driver.port, 1, 0, 0)
+    assert list(vendor.events(whole * 2)) == [{0x4D: bytes(12), 0x4E: bytes(5)}] * 2
+    for _ in range(int(os.environ.get("FUZZ_INPUTS", 3000))):
+        datagram = bytearray(whole * 2)[: rng.randrange(1, 2 * len(whole) + 1)]
+        for _ in range(rng.randrange(4)):
+            datagram[rng.randrange(len(datagram))] = rng.choice([0, 2, 3, 255, rng.randrange(256)])
+        with suppress(UserError):
+            for event in vendor.events(bytes(datagram)):
+                assert sum(len(value) + 4 for value in event.values()) <= len(datagram)

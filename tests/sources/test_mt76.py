@@ -9,6 +9,7 @@ import pytest
 import csi_agent
 from csi_agent.sources import mt76
 from daemons import until
+from formats import wire
 from standins.listener import listening
 from standins.nl80211 import Driver, attribute, u32
 from support import data
@@ -19,8 +20,8 @@ SENDER = bytes.fromhex("020000c51a01")
 HEAD = bytes([103, 0, 0, 0]) + u32(3, 1) + u32(195, 0x0CE7) + u32(196, 0xC2)
 
 
-def listed(kind, values, form="B", first=0):
-    items = (attribute(n, struct.pack(form, value)) for n, value in enumerate(values, first))
+def listed(kind, values, first=0):
+    items = (attribute(n, bytes([value])) for n, value in enumerate(values, first))
     return attribute(kind | NESTED, b"".join(items))
 
 
@@ -29,17 +30,7 @@ def command(*configuration, also=b""):
 
 
 def record(kind, microseconds, rx, bins):
-    lower = kind == 9  # That build leaves the number of bins out.
-    parts = [
-        u32(3, microseconds),
-        listed(8, SENDER),
-        b"" if lower else u32(9, len(bins)),
-        listed(10 - lower, bins.real.astype(int), "h"),
-        listed(11 - lower, bins.imag.astype(int), "h"),
-        attribute(17 - lower, struct.pack("H", 0)),
-        attribute(18 - lower, struct.pack("H", rx)),
-    ]
-    return attribute(kind | NESTED, b"".join(parts))
+    return attribute(kind | NESTED, wire.mt76_record(bins, microseconds, rx, counted=kind != 9))
 
 
 @pytest.fixture

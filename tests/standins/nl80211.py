@@ -29,6 +29,14 @@ def vendor_message(sequence, *attributes):
     return message(FAMILY, sequence, bytes([103, 1, 0, 0]) + u32(1, 0) + b"".join(attributes))
 
 
+INTEL = u32(195, 0x001735) + u32(196, 0x24)
+
+
+def intel_event(header, matrix):
+    measurement = attribute(0x4D, header) + attribute(0x4E, matrix)
+    return vendor_message(0, INTEL, attribute(197, measurement))
+
+
 class Driver:
     def __init__(self):
         self._socket = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, 16)
