@@ -1,10 +1,12 @@
+from contextlib import nullcontext
+
 import msgpack
 import numpy as np
 import pytest
 
 from csi_agent.errors import UserError
 from csi_agent.features.sample import Sample
-from csi_agent.site.packing import pack_sample, unpack_array, unpack_sample
+from csi_agent.site.packing import pack_array, pack_sample, unpack_array, unpack_sample
 
 
 @pytest.mark.parametrize(
@@ -24,8 +26,23 @@ def test_samples_come_back_exactly_from_the_smallest_type_that_holds_them(value,
 
 @pytest.mark.parametrize(
     "packed",
-    [["|O", [1], bytes(8)], ["<f4", [2], bytes(4)], ["<f4", [2**70], b""], 7, ["<f3", [], b""]],
+    [
+        ["|O", [1], bytes(8)],
+        ["<f4", [2], bytes(4)],
+        ["<f4", [2**70], b""],
+        7,
+        ["<f3", [], b""],
+        [",f4", [], b""],
+    ],
 )
 def test_objects_and_wrong_sizes_are_refused(packed):
     with pytest.raises(UserError):
         unpack_array(packed)
+
+
+@pytest.mark.parametrize("part", range(4))
+def test_a_sample_with_nan_is_refused_except_for_its_rssi(part):
+    arrays = [np.zeros(shape, np.float32) for shape in ((3, 4, 1, 1, 2), 3, 3, 4)]
+    arrays[part][1] = np.nan
+    with nullcontext() if part == 2 else pytest.raises(UserError):
+        unpack_sample([pack_array(array) for array in arrays])

@@ -1,11 +1,14 @@
 """Arrays and samples as values that msgpack can carry, checked on the way back in."""
 
+import re
 from typing import Any
 
 import numpy as np
 
 from csi_agent.errors import UserError
 from csi_agent.features.sample import MAX_PACKETS, MAX_TONES, Sample
+
+PLAIN_TYPE = re.compile(r"[<>|][biufcU][0-9]{1,4}")
 
 
 def pack_array(array: np.ndarray) -> list:
@@ -16,7 +19,7 @@ def unpack_array(packed: Any) -> np.ndarray:
     """A read-only array of numbers or text, never of objects."""
     try:
         dtype, shape, content = packed
-        if isinstance(dtype, str) and dtype[1:2] in tuple("biufcU") and dtype[2:].isdigit():
+        if PLAIN_TYPE.fullmatch(dtype):
             return np.frombuffer(content, dtype).reshape(shape)
     except (TypeError, ValueError, OverflowError):
         pass
@@ -44,5 +47,12 @@ def unpack_sample(packed: Any) -> Sample:
     )
     if not sound:
         raise UserError(f"a sample's arrays do not fit together: {[a.shape for a in arrays]}")
+    finite = parts.dtype.kind == "i" or np.isfinite(parts).all()
+    if not (finite and _ascending(t, 0, 1) and _ascending(tones, -(2**15), 2**15)):
+        raise UserError("a sample needs finite values, and ascending times (0 to 1) and tones")
     parts, t, rssi, tones = (array.astype(np.float32) for array in arrays)
     return Sample(parts.view(np.complex64)[..., 0], t, rssi, tones)
+
+
+def _ascending(values: np.ndarray, low: float, high: float) -> bool:
+    return low <= values[0] and values[-1] <= high and bool((values[1:] >= values[:-1]).all())
