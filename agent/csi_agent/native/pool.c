@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "angles.h"
 #include "frame.h"
 
 #define LEAST_CHANGE 1e-6f  // what single precision can resolve
@@ -9,6 +10,7 @@
 #define MOST_PAIRS 32  // at each lag: neighbouring pairs say much the same
 #define BURST_S 0.004f
 #define SHORTEST_LAG_S 0.01f  // each further lag is twice the last
+#define FADE 0.03f            // keeps a faded tone's noise from counting for too much
 #define OUTLIER 6             // times the median distance from the mean
 
 struct second {
@@ -227,7 +229,7 @@ INLINE void describe(struct pool *pool, float *motion, float *shape) {
             }
             struct pair dot = frame_dot(off + apart, off, tones - apart, POOL_MAX_TONES);
             along.re += dot.re, along.im += dot.im;
-            add_products(profile[PROFILE_BEND_REAL] + at, profile[PROFILE_BEND_IMAG] + at, z + apart,
+            add_products(profile[PROFILE_PRODUCT_REAL] + at, profile[PROFILE_PRODUCT_IMAG] + at, z + apart,
                          z, tones - apart, plane);
             if (form->chains > 1)
                 add_products(profile[PROFILE_CROSS_REAL] + at, profile[PROFILE_CROSS_IMAG] + at, z,
@@ -238,14 +240,28 @@ INLINE void describe(struct pool *pool, float *motion, float *shape) {
 
     // Scaled so that a typical value is 1, whatever the number of tones and streams.
     float unit = (float)tones * form->streams, scale = unit / now->packets;
+    // Across a gap in the tones, the timing offset has turned the product further.
+    struct pair step = {0, 0};
+    for (int at = 0; at < plane; at += form->chain)
+        for (int k = 0; k + 1 < tones; k++) {
+            struct pair dot = frame_dot(now->mean + at + k + 1, now->mean + at + k, 1, plane);
+            step.re += form->neighbour[k] * dot.re, step.im += form->neighbour[k] * dot.im;
+        }
+    float slope = atan2f(step.im, step.re) / form->step;
+    for (int k = 0; k + apart < tones; k++) {
+        struct pair turn;
+        sine_cosine(slope * (form->index[k + apart] - form->index[k]), &turn.im, &turn.re);
+        for (int at = k; at < plane; at += row)
+            unturn(profile[PROFILE_PRODUCT_REAL] + at, profile[PROFILE_PRODUCT_IMAG] + at, 1, turn, 1);
+    }
     for (int stream = 0; stream < form->streams; stream++) {
         struct pair phase = {0, 0};
         for (int at = stream * row; at < plane; at += form->chain) {
-            struct pair sum = total(profile[PROFILE_BEND_REAL] + at, profile[PROFILE_BEND_IMAG] + at, row);
+            struct pair sum = total(profile[PROFILE_PRODUCT_REAL] + at, profile[PROFILE_PRODUCT_IMAG] + at, row);
             phase.re += sum.re, phase.im += sum.im;
         }
         for (int at = stream * row; at < plane; at += form->chain)
-            unturn(profile[PROFILE_BEND_REAL] + at, profile[PROFILE_BEND_IMAG] + at, row, phase, scale);
+            unturn(profile[PROFILE_PRODUCT_REAL] + at, profile[PROFILE_PRODUCT_IMAG] + at, row, phase, scale);
     }
     for (int chain = 0; chain < form->chains; chain++) {
         int at = chain * form->chain;
@@ -255,7 +271,6 @@ INLINE void describe(struct pool *pool, float *motion, float *shape) {
         for (int i = at; i < at + form->chain; i++) {
             float amplitude = profile[PROFILE_AMPLITUDE][i] *= sqrtf(unit) / now->packets;
             spread += profile[PROFILE_SPREAD][i], amplitudes += amplitude, squares += amplitude * amplitude;
-            profile[PROFILE_SPREAD][i] = logf(profile[PROFILE_SPREAD][i] * scale + 1e-3f);
         }
         float *out = motion + chain * MOTION_WIDTH;
         out[MOTION_SPREAD] = logf(spread / fmaxf(now->packets - 1, 1) + LEAST_CHANGE);
@@ -264,6 +279,17 @@ INLINE void describe(struct pool *pool, float *motion, float *shape) {
         out[MOTION_STREAMS] = logf(form->streams);
         out[MOTION_SELECTIVITY] = logf(fmaxf(squares * unit / (amplitudes * amplitudes + 1e-20f) - 1, 1e-3f));
     }
+    // Relative to the amplitude, the other profiles do not depend on the radio's filters.
+    float *amplitude = profile[PROFILE_AMPLITUDE];
+    for (int i = 0; i < plane; i++) {
+        float own = amplitude[i], nearby = i % row + apart < row ? amplitude[i + apart] : 0;
+        float bend = 1 / (own * nearby + FADE), cross = 1 / (own * amplitude[(i + form->chain) % plane] + FADE);
+        profile[PROFILE_BEND_REAL][i] = bend * profile[PROFILE_PRODUCT_REAL][i];
+        profile[PROFILE_BEND_IMAG][i] = bend * profile[PROFILE_PRODUCT_IMAG][i];
+        profile[PROFILE_CROSS_REAL][i] *= cross, profile[PROFILE_CROSS_IMAG][i] *= cross;
+        profile[PROFILE_SPREAD][i] = logf(profile[PROFILE_SPREAD][i] * scale / (own * own + FADE) + 1e-3f);
+    }
+    for (int i = 0; i < plane; i++) amplitude[i] = logf(amplitude[i] + FADE);
     for (int at = 0; at < plane; at += row)
         for (int p = 0; p < PROFILES; p++)
             for (int term = 0; term < POOL_TERMS; term++) {

@@ -22,12 +22,15 @@ enum pool_motion {
 
 // `shape` is [link, profile, term]: each profile across the tones, in POOL_TERMS cosine terms.
 enum pool_profile {
-    PROFILE_AMPLITUDE,
-    PROFILE_SPREAD,
-    PROFILE_BEND_REAL,  // phase and amplitude from one tone to a nearby one
-    PROFILE_BEND_IMAG,
-    PROFILE_CROSS_REAL,  // from one antenna to the next
+    PROFILE_PRODUCT_REAL,  // each tone times the conjugate of a nearby one
+    PROFILE_PRODUCT_IMAG,
+    PROFILE_AMPLITUDE,  // log
+    // The rest are relative to the amplitude, so a radio's gain and filters leave them alone.
+    PROFILE_SPREAD,      // log power about the mean
+    PROFILE_CROSS_REAL,  // each antenna times the conjugate of the next
     PROFILE_CROSS_IMAG,
+    PROFILE_BEND_REAL,  // the product again
+    PROFILE_BEND_IMAG,
     PROFILES
 };
 

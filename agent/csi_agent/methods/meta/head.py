@@ -1,0 +1,86 @@
+"""All that a site's lessons fit, and its form as the plain arrays that a site stores."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from csi_agent.label import EMPTY, Label
+from csi_agent.methods.contract import Head
+from csi_agent.methods.meta import counting, placing, presence
+from csi_agent.methods.meta.encoder import Encoded
+from csi_agent.methods.meta.fingerprint import Fingerprint
+from csi_agent.methods.meta.likeness import Likeness
+from csi_agent.methods.meta.prior import Prior
+
+TASKS: dict[str, Callable[[Label], Any]] = {
+    "zone": lambda label: label.zone,
+    "positions": lambda label: label.positions,
+}
+
+
+class View(NamedTuple):
+    """One receiver's part of a head."""
+
+    quiet: presence.Quiet
+    crowds: counting.Crowds
+    still: np.ndarray | None = None  # [label]: which stir the channel no more than an empty room
+    zone: placing.Places | None = None
+    positions: placing.Places | None = None
+
+
+def walking_counts(labels: Sequence[Label]) -> list[int]:
+    """Counts taught with no place, since people who keep to one stir the channel differently."""
+    return sorted({label.count for label in labels if label.count and label == Label(label.count)})
+
+
+def places(labels: Sequence[Label], task: str) -> dict[Hashable, list[int]]:
+    """Which labels show each place. The empty room, if taught, comes first, as None."""
+    found = defaultdict(list)
+    for index, label in enumerate(labels):
+        if place := TASKS[task](label):
+            found[place].append(index)
+    return {None: [labels.index(EMPTY)], **found} if found and EMPTY in labels else dict(found)
+
+
+def fit_view(prior: Prior, labels: Sequence[Label], lessons: Sequence[Encoded | None]) -> View:
+    """`lessons` has what one receiver heard of each label, or None."""
+    heard = {label: x for label, x in zip(labels, lessons, strict=True) if x is not None}
+    quiet = presence.fit(heard.get(EMPTY), [x for label, x in heard.items() if label != EMPTY])
+    counts = walking_counts(labels)
+    crowds = {count: heard[Label(count)] for count in counts if Label(count) in heard}
+    still = np.array([x is None or np.median(x.stir[:, 0]) < quiet.stir for x in lessons], bool)
+    placed = {}
+    for task in TASKS:
+        groups = [[lessons[i] for i in indices] for indices in places(labels, task).values()]
+        seen = [[x for x in group if x is not None] for group in groups]
+        if len(seen) > 1 and all(seen):
+            placed[task] = placing.fit(seen)
+    return View(quiet, counting.fit(prior, counting.candidates(counts), crowds), still, **placed)
+
+
+_RECORDS = {
+    kind.__name__: kind
+    for kind in (View, presence.Quiet, counting.Crowds, Fingerprint, placing.Places, Likeness)
+}
+
+
+def flatten(record: Any, path: str) -> Head:
+    """A record's own entry names its kind; its fields follow, less those that are None."""
+    if not isinstance(record, tuple):
+        return {} if record is None else {path: np.asarray(record)}
+    flat = {path: np.array(type(record).__name__)}
+    for name, value in zip(record._fields, record, strict=True):
+        flat |= flatten(value, f"{path}.{name}")
+    return flat
+
+
+def unflatten(head: Mapping[str, np.ndarray], path: str) -> Any:
+    value = head.get(path)
+    if value is None or value.ndim:
+        return value
+    if value.dtype.kind != "U":
+        return value.item()
+    kind: Any = _RECORDS[value.item()]
+    return kind(*(unflatten(head, f"{path}.{name}") for name in kind._fields))
