@@ -171,7 +171,7 @@ def test_the_command_takes_its_settings_from_the_config_file(tmp_path):
     host = Host(tmp_path, "nexmon")
     host.write(
         "config.toml",
-        'sources = ["sim", "nexmon:wlp3s0,chip=bcm43455c0"]\n'
+        'sources = ["sim", "forwarder", "nexmon:wlp3s0,chip=bcm43455c0"]\n'
         '[radio]\nmode = "monitor"\nchannel = 36\nwidth = 80\nping = "192.0.2.9"\n',
     )
     options = {"env": host.env | {"PYTHONPATH": ":".join(sys.path)}}

@@ -12,7 +12,8 @@ from csi_agent.sources.spec import Spec
 
 SCRIPT = Path(csi_agent.__file__).with_name("firmware_hooks") / "radio"
 NAMED_BY_INTERFACE = ("iwlwifi", "mt76", "nexmon")
-RADIOS = ("intel5300", "ath9k", *NAMED_BY_INTERFACE, "esp32")
+REMOTE = ("esp32", "forwarder")  # All that we can do for these is to make traffic.
+RADIOS = ("intel5300", "ath9k", *NAMED_BY_INTERFACE, *REMOTE)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,9 +39,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _radios(settings: config.Config) -> list[list[str]]:
-    """The script's words for each local radio. The [radio] section describes the first."""
+    """The script's words for each radio. [radio] describes the first, the host's own if any."""
     radios, words = [], settings.radio.words()
-    for spec in map(Spec.parse, settings.sources):
+    for spec in sorted(map(Spec.parse, settings.sources), key=lambda spec: spec.kind in REMOTE):
         if spec.kind in RADIOS:
             named = spec.argument if spec.kind in NAMED_BY_INTERFACE else None
             if named and words.setdefault("interface", named) != named:

@@ -30,9 +30,12 @@ class RadioSource(Source):
         `read` is called until it gives nothing or would block, well before `file` can fill up.
         """
         rounds = math.ceil(2 * GATHER_SECONDS / fills_in_seconds)
+        pieces: list[T] = []
         while True:
-            pieces: list[T] = []
-            for _ in range(rounds if self.wait(file, seconds=SILENCE_SECONDS) else 0):
+            # The first silence is told at once, so that a decoder can let its last frame go.
+            heard = self.wait(file, seconds=GATHER_SECONDS if pieces else SILENCE_SECONDS)
+            pieces = []
+            for _ in range(rounds if heard else 0):
                 self.wait(seconds=GATHER_SECONDS / rounds)
                 with suppress(BlockingIOError):
                     while piece := read():
