@@ -5,8 +5,8 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 BASE := $(VENV)/base.stamp
 DEV := $(VENV)/dev.stamp
-NATIVE := $(shell find agent/csi_agent/native -name '*.[ch]' -o -name build.py)
-SCRIPTS = $(shell git grep -lIE '^.!(/usr/bin/env |/bin/)(ba)?sh' -- ':!*.py' ':!*.md')
+BUILT_FROM := setup.cfg setup.py $(shell find agent/csi_agent/native -name '*.[ch]' -o -name build.py)
+SCRIPTS = $(shell git grep -lIE '^.(!/usr/bin/env bash|!/bin/sh| shellcheck shell)' -- ':!*.py')
 # systemd-python has no wheel: without libsystemd's headers its tests skip.
 SYSTEMD_EXTRA = $(shell pkg-config --exists libsystemd 2>/dev/null && echo ,systemd)
 
@@ -22,7 +22,7 @@ lint: $(DEV)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	shellcheck $(SCRIPTS)
+	shellcheck --external-sources $(SCRIPTS)
 
 bench: $(VENV)/peers.stamp
 	$(BIN)/python benchmarks/measure.py $(ARGS)
@@ -39,13 +39,13 @@ install uninstall:
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
-$(BASE): setup.cfg setup.py $(NATIVE) | $(BIN)/pip
+$(BASE): $(BUILT_FROM) | $(BIN)/pip
 	$(PIP) --editable .
 	touch $@
 
-$(DEV): setup.cfg constraints.txt | $(BASE)
+$(DEV): $(BUILT_FROM) constraints.txt | $(BIN)/pip
 	$(PIP) --editable '.[dev,network,train,plot$(SYSTEMD_EXTRA)]'
-	touch $@
+	touch $@ $(BASE)
 
 $(VENV)/peers.stamp: benchmarks/peers.txt | $(DEV)
 	$(PIP) --no-deps --requirement $<

@@ -1,6 +1,7 @@
 """The agent's side, against a router written from docs/openwrt.md."""
 
 import hmac
+import os
 import random
 import socket
 import struct
@@ -188,8 +189,8 @@ def damaged(rng, message):
 
 def test_damage_anywhere_disturbs_no_other_router(agent, caplog):
     rng, steady = random.Random(0), joined(agent)
-    for trial in range(300):
-        with agent.connect() as connection:
+    for trial in range(int(os.environ.get("FUZZ_INPUTS", 300))):
+        with socket.create_connection(steady.connection.getpeername(), 60) as connection:
             router = Router(connection, name=b"noisy")
             if trial % 3 == 0:
                 message = damaged(rng, router.hello)
@@ -202,6 +203,8 @@ def test_damage_anywhere_disturbs_no_other_router(agent, caplog):
                 connection.shutdown(socket.SHUT_WR)
             until_closed(connection)
         agent.batches.clear()
+        assert "internal error" not in caplog.text
+        caplog.clear()
+        steady.send(0, b"")
     steady.send(len(BATCH))
     agent.assert_heard([BATCH])
-    assert "internal error" not in caplog.text

@@ -16,7 +16,7 @@ mount -t sysfs -o ro sysfs sys
 mount -t cgroup2 cgroup2 sys/fs/cgroup
 mount -t tmpfs -o mode=755 tmpfs run
 mount -t tmpfs -o mode=755 tmpfs dev
-for device in null zero full random urandom; do
+for device in null zero full random urandom tty; do
     cp -a "/dev/$device" dev/
 done
 mkdir dev/pts dev/shm
