@@ -9,7 +9,7 @@ from csi_agent.features.sample import Features, Sample
 from csi_agent.features.sanitise import sanitise
 
 TONES, LINKS = 52, 9  # the paper's radio; others are stretched to it
-PACKETS = 5  # of each second: their neighbours would cast the same votes
+PACKETS = 10  # of each second: their neighbours would cast the same votes
 LIMIT = 4.0  # times the mean amplitude; a rare spike should not set the int8 range
 
 

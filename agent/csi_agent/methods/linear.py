@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-SHRINKAGE = 0.03  # of the mean variance: neighbouring packets are far from independent
+SHRINKAGE = 1e-3  # of the mean variance, added to each feature's
 ORDER_ROUNDS = 10
 
 

@@ -21,11 +21,12 @@ from csi_training.loop import say
 
 def tables(data: Path) -> dict[str, tuple[list[Setup], list[Row]]]:
     every = rows.ours() + rows.meta_paper() + rows.dense_paper()
+    locators = [row for row in rows.meta_paper() if _locates(row)]
     return {
-        "real": (setups.real(data), every),
+        "real": (setups.real(data), every + rows.untrained()),
         "count": (setups.meta_paper("count"), every),
         "zone": (setups.meta_paper("zone"), every),
-        "position": (setups.meta_paper("position"), rows.ours() + rows.meta_paper(raw=False)),
+        "position": (setups.meta_paper("position"), rows.ours() + locators),
         "dense": (setups.dense_paper(), every + rows.dense_domains()),
     }
 
@@ -47,7 +48,7 @@ class Cache:
         return model
 
     def cells(self, setup: Setup, row: Row, redo: bool) -> list[str]:
-        if row.job and setup.task == "position" and not _locates(row.job):
+        if setup.task == "position" and not _locates(row):
             return [""] * len(setup.columns)
         model = self.model(replace(row.job, task=setup.task)) if row.job else Model.load()
         path = self._path((setup.name, row, model.digest), ".json")
@@ -61,8 +62,9 @@ class Cache:
         return self.folder / (hashlib.sha256(repr(key).encode()).hexdigest()[:16] + suffix)
 
 
-def _locates(job: Job) -> bool:
-    return METHODS[job.method][0] == "cnn" and job.sanitise
+def _locates(row: Row) -> bool:
+    """The Meta paper regresses positions only with its preprocessing, and the Dense paper never."""
+    return not row.job or (METHODS[row.method][0] == "cnn" and row.job.sanitise)
 
 
 @lru_cache(maxsize=1)
@@ -101,7 +103,8 @@ def _line(first: str, rest: list[str]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m csi_training.comparison", description=__doc__)
     add = parser.add_argument
-    add("--only", nargs="+", choices=METHODS, help="measure these methods' rows again")
+    add("--only", nargs="+", choices=METHODS, help="renew these methods' rows, and keep the rest")
+    add("--redo", action="store_true", help="measure cells again even if they are cached")
     add("--cache", type=Path, default=Path(".cache/comparison"), help="default: %(default)s")
     add("--page", type=Path, default=Path("docs/comparison.md"), help="default: %(default)s")
     args = parser.parse_args()
@@ -111,7 +114,7 @@ def main() -> None:
         cells: dict[str, list[str]] = {row.name: [] for row in chosen}
         for setup in where:
             for row in chosen:
-                cells[row.name] += cache.cells(setup, row, redo=bool(args.only))
+                cells[row.name] += cache.cells(setup, row, args.redo)
         columns = [column for setup in where for column in setup.columns]
         files.replace(args.page, rewritten(args.page.read_text(), table, columns, cells).encode())
 

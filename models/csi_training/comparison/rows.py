@@ -24,14 +24,17 @@ def ours() -> list[Row]:
     return [Row("**`meta` (ours)**")]
 
 
-def meta_paper(raw: bool = True) -> list[Row]:
-    """The paper locates two people only with its preprocessing; it tries the rest with raw CSI."""
+def meta_paper() -> list[Row]:
+    """In our unit, and then the paper's six schemes in its own."""
     jobs = {f"`{method}`": Job(method, steps=steps) for method, steps in CNN_STEPS.items()}
     rows = [Row(f"{name}, head only", jobs[name]) for name in ("`pretrain`", "`maml`")]
-    if raw:
-        jobs |= {f"{name}, raw": replace(job, sanitise=False) for name, job in jobs.items()}
     rows += [Row(name, job, fine_tune=True) for name, job in jobs.items()]
+    jobs |= {f"{name}, raw": replace(job, sanitise=False) for name, job in jobs.items()}
     return rows + [Row(f"{name}, 50 packets", job, "packet", True) for name, job in jobs.items()]
+
+
+def untrained() -> list[Row]:
+    return [Row("the CNN untrained, head only", Job("pretrain", steps=1))]
 
 
 def dense_paper() -> list[Row]:
