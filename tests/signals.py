@@ -44,11 +44,11 @@ def gather(label, level=1, seconds=10, links=None, **options):
     gathering, receivers = Gathering(label, seconds, links or {}), Receivers(None)
     for _, heard in cuts([steady(0, seconds, level=level, **options)]):
         gathering.add(receivers.observe(heard, gathering.wanted))
-    return gathering.finish()
+    return gathering.finish(Levels())
 
 
 class Levels:
-    """A method that answers with the label whose level is nearest; untaught, with the level."""
+    """A method that answers with the label whose level is nearest; untaught, level - 1."""
 
     def __init__(self, digest="levels"):
         self.model = SimpleNamespace(digest=digest)
@@ -91,7 +91,7 @@ class LevelTracker:
     def step(self, second):
         self.latest = second
         if self.head is None:
-            return Answer(count=round(_level(second)), confidence=0.5)
+            return Answer(count=round(_level(second)) - 1, confidence=0.5)
         best = np.abs(self.head["levels"] - _level(second)).argmin()
         return Answer("ok", self.head["counts"][best], 0.9, self.head["zones"][best] or None)
 

@@ -56,7 +56,7 @@ def test_sensing_goes_on_while_the_site_is_fitted(tmp_path):
     live = Live(tmp_path, Slow())
     live.ask("adapt", count=4, samples=5)
     report = live.run(30)[-1]
-    assert (report["count"], report["adaptation"]["phase"]) == (1, "fitting")
+    assert (report["count"], report["adaptation"]["phase"]) == (0, "fitting")
     with pytest.raises(UserError, match="already"):
         live.ask("adapt", count=2)
     release.set()

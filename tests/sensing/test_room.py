@@ -49,7 +49,7 @@ def test_no_packets_are_no_signal_and_never_an_empty_room():
 def test_an_answer_holds_through_five_seconds_then_the_same_tracker_resumes():
     method = Levels()
     reports = replay([steady(0, 2)], [steady(7, 1)], [steady(16, 1, level=3)], method=method)
-    assert [report["count"] for report in reports] == [1] * 13 + [None] * 3 + [3]
+    assert [report["count"] for report in reports] == [0] * 13 + [None] * 3 + [2]
     assert states(reports[13:16]) == ["no_signal"] * 3
     assert [tracker.resumed for tracker in method.trackers] == [1]
 
@@ -58,7 +58,7 @@ def test_a_live_stream_that_stops_times_out_and_recovers():
     live = Live()
     live.run(5)
     assert live.run(8, names=())[-1]["state"] == "no_signal"
-    assert live.run(3, level=2)[-1]["count"] == 2
+    assert live.run(3, level=3)[-1]["count"] == 2
 
 
 def test_a_trickle_of_packets_cannot_keep_an_old_answer_alive():
@@ -98,7 +98,7 @@ def test_a_link_that_no_longer_fits_the_site_gives_no_count(site, change, words)
 
 def test_without_a_site_a_new_channel_resets_the_window():
     reports = replay([steady(0, 10)], [steady(10, 10, level=5, channel=11)], method=(m := Levels()))
-    assert {report["count"] for report in reports} == {1, 5}
+    assert {report["count"] for report in reports} == {0, 4}
     assert m.trackers[0].resumed == 1
 
 

@@ -1,10 +1,11 @@
 import pytest
 
-from csi_agent import labels_table
+from csi_agent import labels_table, methods
 from csi_agent.errors import UserError
 from csi_agent.label import EMPTY, Label
 from csi_agent.sensing import recorded
 from csi_agent.sensing.receiver import Receivers
+from csi_agent.simulator import Simulation
 from csi_agent.site.gathering import Gathering
 from signals import AP, STRAY, cuts, gather, steady
 from support import data
@@ -17,7 +18,7 @@ def gathered(seconds, label=DESK, samples=50, links=None, force=False):
     for _, heard in seconds:
         if not gathering.complete:
             gathering.add(receivers.observe(heard, gathering.wanted))
-    return gathering.finish(force)
+    return gathering.finish(methods.load(), force)
 
 
 def test_silent_seconds_do_not_count_but_are_remembered():
@@ -77,3 +78,10 @@ def test_real_walkers_are_refused_as_an_empty_room_unless_forced(samples):
 def test_an_empty_room_taught_as_a_person_gets_a_warning():
     room = real("crowd-intel", EMPTY.__eq__)[0]
     assert "nobody seemed to move" in gathered(recorded.seconds(room), Label(count=1)).warnings[0]
+
+
+def test_a_faint_walker_is_refused_as_an_empty_room():
+    room = Simulation(seed=2)
+    room.walk(1)
+    with pytest.raises(UserError, match="movement"):
+        gathered(cuts(room.advance(50)), EMPTY)

@@ -21,7 +21,7 @@ from csi_agent.site.teaching import remove, teach
 from signals import Levels, gather
 from support import require
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 400))
+ROUNDS = int(os.environ.get("FUZZ_INPUTS", 400))
 
 
 def lesson(count, level=1):

@@ -82,7 +82,8 @@ def _teach_from_files(args: argparse.Namespace, label: Label) -> None:
         if gathering.complete:
             break
     note_skipped(captures)
-    tell(*teaching.teach(args.site, method, [gathering.finish(args.force)], args.fresh))
+    lesson = gathering.finish(method, args.force)
+    tell(*teaching.teach(args.site, method, [lesson], args.fresh))
 
 
 def _by_receiver(args: argparse.Namespace) -> list[str] | dict[str, str]:

@@ -137,7 +137,7 @@ class Adaptation:
 
     def _keep(self, gathering: Gathering, draft: _Draft, force: bool) -> teaching.Outcome:
         """In the background, as is `_teach`."""
-        lesson = draft.lessons[gathering.label] = gathering.finish(force)
+        lesson = draft.lessons[gathering.label] = gathering.finish(self._method, force)
         if draft.name:
             return teaching.Outcome(f"Gathered {lesson.label}.", lesson.warnings)
         assert self._keeper.path

@@ -9,6 +9,7 @@ from csi_agent.errors import UserError
 from csi_agent.features.recent import HOLD_S
 from csi_agent.label import Label, whole_number
 from csi_agent.link import Link
+from csi_agent.methods.contract import Method
 from csi_agent.site.packing import pack_sample
 from csi_agent.site.pairing import pair
 from csi_agent.site.plausibility import check_movement
@@ -85,7 +86,7 @@ class Gathering:
             return f"the site was taught with receivers {taught}, not {heard}; try --fresh"
         return f"too few seconds had usable packets; {MORE_PACKETS}"
 
-    def finish(self, force: bool = False) -> Gathered:
+    def finish(self, method: Method, force: bool = False) -> Gathered:
         """What was gathered, if it is fit to teach. `force` accepts movement in an empty room."""
         if self.gathered < MIN_SAMPLES:
             raise UserError(
@@ -95,7 +96,7 @@ class Gathering:
         warnings = self._shortfall()
         links = self._sound_links(warnings)
         seconds = [{n: packed for n, packed in s.items() if n in links} for s in self._seconds]
-        warnings += check_movement(self.label, seconds, links, force)
+        warnings += check_movement(method, self.label, seconds, links, force)
         return Gathered(self.label, links, seconds, self._size_bytes, warnings)
 
     def _settled(self, name: str) -> bool:
