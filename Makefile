@@ -10,7 +10,7 @@ SCRIPTS = $(shell git grep -lIE '^.(!/usr/bin/env bash|!/bin/sh| shellcheck shel
 # systemd-python has no wheel: without libsystemd's headers its tests skip.
 SYSTEMD_EXTRA = $(shell pkg-config --exists libsystemd 2>/dev/null && echo ,systemd)
 
-.PHONY: demo test lint bench fuzz models install uninstall
+.PHONY: demo test lint bench fuzz soak models install uninstall
 
 demo: $(BASE)
 	$(BIN)/python demo/demo.py
@@ -29,6 +29,9 @@ bench: $(VENV)/peers.stamp
 
 fuzz: $(DEV)
 	FUZZ_INPUTS=1000000 $(BIN)/python -m pytest $(shell git grep -l FUZZ_INPUTS tests) $(ARGS)
+
+soak: $(DEV)
+	$(BIN)/python tests/soak.py $(ARGS)
 
 models: $(DEV)
 	$(BIN)/csi-agent train --method meta --task count --seed 0 --out models/default.tflite

@@ -113,6 +113,16 @@ def test_a_client_that_never_reads_is_cut_off_while_the_others_miss_nothing(serv
         assert client.status()["dropped"] == {"slow_clients": 1}
 
 
+def test_a_tap_that_is_never_read_is_cut_off(served):
+    with Client(served.socket) as deaf:
+        chunks = deaf.chunks()
+        while not served.hub.dropped:
+            assert served.t < 200
+            served.feed(1, rate_hz=2000)
+        with pytest.raises(UserError, match="closed the connection"):
+            list(chunks)
+
+
 def test_a_flood_of_requests_does_not_stall_sensing(served):
     done = threading.Event()
 

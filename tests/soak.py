@@ -1,0 +1,169 @@
+"""A week in the daemon's life, as fast as it will go: `python tests/soak.py [HOURS]`.
+
+The real daemon runs in a child process, on simulated Intel 5300 records whose clock wraps every
+72 minutes. The signal stalls, the radio goes away, the wall clock jumps, and of 100 clients
+who come and go, some never read.
+"""
+
+import asyncio
+import multiprocessing
+import random
+import re
+import sys
+import tempfile
+import time
+from collections import Counter, deque
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from csi_agent import config
+from csi_agent.client import Client, NoDaemon
+from csi_agent.daemon import logs, service
+from csi_agent.formats import encode, intel5300
+from csi_agent.simulator import Simulation
+from csi_agent.sources import Source, Spec
+from daemons import PATIENCE_S, memory_mb, until
+from support import agent
+
+SCENE_S = 60
+CLIENTS, DEAF = 100, 10
+CHECKS = 20
+
+
+def scenes():
+    """A minute each of 0, 1 and 3 people, at a sparse rate."""
+    room, minutes = Simulation(rate_hz=10), {}
+    for people in (0, 1, 3):
+        room.walk(people)
+        [batch] = room.advance(SCENE_S)
+        minutes[people] = replace(batch, t=batch.t - batch.t[0])
+    return minutes
+
+
+class Troubled(Source):
+    """Plays one more minute each time that the test has caught up."""
+
+    simulated = True
+
+    def __init__(self, minutes, pace):
+        super().__init__(Spec.parse("sim"))
+        self._minutes, self._pace, self._rng = minutes, pace, random.Random(0)
+        self._decoder, self._t, self._people = intel5300.Decoder(), 2**32 / 1e6 - 600, 0
+
+    def receive(self):
+        self.opened()
+        rng, true_time = self._rng, time.time_ns
+        while True:
+            while not self._pace.acquire(timeout=0.1):
+                self.wait(seconds=0)
+            if rng.random() < 0.1:
+                self._people = rng.choice([0, 0, *self._minutes])
+            if rng.random() < 0.05:
+                jump = rng.uniform(-1e9, 1e9)
+                time.time = lambda jump=jump: true_time() / 1e9 + jump
+            batch = self._minutes[self._people]
+            if rng.random() < 0.05:
+                batch = batch[(batch.t < 10) | (batch.t > 35)]
+            self.deliver(self._decoder.feed(encode.intel5300(replace(batch, t=batch.t + self._t))))
+            self._t += SCENE_S
+            if rng.random() < 0.01:
+                raise OSError("the radio has gone")
+
+
+def daemon(folder, minutes, pace):
+    sys.stderr = (folder / "log").open("w")
+    logs.set_up()
+    settings = config.load(socket=str(folder / "socket"), site=str(folder / "site"))
+    asyncio.run(service.serve(settings, [Troubled(minutes, pace)]))
+
+
+@dataclass
+class Findings:
+    memory_mb: list = field(default_factory=list)
+    descriptors: list = field(default_factory=list)
+    written_bytes: list = field(default_factory=list)
+    states: Counter = field(default_factory=Counter)
+    clock_jumps: int = 0
+    last: dict = field(default_factory=dict)
+
+    def measure(self, pid):
+        self.memory_mb.append(memory_mb(pid))
+        self.descriptors.append(len(list(Path(f"/proc/{pid}/fd").iterdir())))
+        io = Path(f"/proc/{pid}/io").read_text()
+        self.written_bytes.append(int(re.search(r"wchar: (\d+)", io)[1]))
+
+    def follow(self, report):
+        if self.last:
+            assert report["t"] == self.last["t"] + 1, "a report is missing or repeated"
+            self.clock_jumps += abs(report["time"] - self.last["time"]) > 3600
+        assert (report["count"] is None) == (report["state"] != "ok")
+        self.states[report["state"]] += 1
+        self.last = report
+
+    def check(self, hours):
+        # The backlogs of deaf clients come and go, so a leak shows in the floor.
+        memory, quarter = self.memory_mb, CHECKS // 4
+        assert min(memory[-quarter:]) - min(memory[quarter : 2 * quarter]) < 3, memory
+        assert max(memory) - min(memory) < 25, memory
+        assert max(self.descriptors) < CLIENTS + 30, self.descriptors
+        assert self.written_bytes[-1] - self.written_bytes[0] < 1e4 + 1e4 * hours
+        assert self.states["ok"] > 0.9 * self.states.total() and self.states["no_signal"]
+        assert self.clock_jumps and self.last["dropped"]["slow_clients"]
+        assert self.last["adapted"] and not self.last["losses"]
+
+
+def soak(folder, hours):
+    minutes, context = scenes(), multiprocessing.get_context("spawn")
+    for people, batch in minutes.items():
+        (capture := folder / f"{people}.dat").write_bytes(encode.intel5300(batch))
+        agent("adapt", "--site", folder / "site", "--from", capture, "--count", people)
+    pace = context.Semaphore(0)
+    child = context.Process(target=daemon, args=(folder, minutes, pace), daemon=True)
+    child.start()
+    try:
+        findings = visit(folder / "socket", child.pid, pace, round(hours * 3600 / SCENE_S))
+    finally:
+        child.terminate()
+        child.join(PATIENCE_S)
+    assert child.exitcode == 0, (folder / "log").read_text()
+    return findings
+
+
+def visit(socket, pid, pace, minutes):
+    def connect():
+        with suppress(NoDaemon):
+            return Client(socket, PATIENCE_S)
+
+    findings = Findings()
+    with until(connect) as witness, ExitStack() as leaving:
+        polite = deque(connect() for _ in range(CLIENTS - DEAF - 1))
+        deaf = deque(connect() for _ in range(DEAF))
+        leaving.callback(lambda: [client.close() for client in polite + deaf])
+        reports = (report for report in witness.reports() if report["t"])
+        for minute in range(minutes):
+            pace.release()
+            if minute % 2:  # Each stays long enough to be cut off.
+                deaf.popleft().close()
+                deaf.append(connect())
+                deaf[-1].request("tap" if minute % 60 == 1 else "subscribe")
+            polite.popleft().close()
+            polite.append(connect())
+            polite[-1].status()
+            while findings.last.get("t", 0) < (minute + 1) * SCENE_S - 2:
+                findings.follow(next(reports))
+            if (minute + 1) % (minutes // CHECKS) == 0:
+                findings.measure(pid)
+    return findings
+
+
+if __name__ == "__main__":
+    hours = float(sys.argv[1]) if sys.argv[1:] else 7 * 24
+    print(f"Soaking for {hours:g} simulated hours.", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        found = soak(Path(folder), hours)
+    print("memory, MB:", *(f"{mb:.1f}" for mb in found.memory_mb))
+    print("descriptors:", *found.descriptors)
+    print("written to files, bytes:", found.written_bytes[-1] - found.written_bytes[0])
+    print("reports:", dict(found.states), "clock jumps:", found.clock_jumps, found.last["dropped"])
+    found.check(hours)
