@@ -71,7 +71,7 @@ def test_a_wrong_baud_rate_is_named(tmp_path):
 
 
 def test_through_the_daemon_it_finds_frames_without_csi_and_leaves_the_radio_be(tmp_path, csi_dev):
-    empty = records(data("captures/atheros/only_empty_records.dat").read_bytes(), "little")[:5]
+    empty = records(data("captures/atheros/only_empty_records.dat").read_bytes(), "big")[:5]
     with Device(csi_dev) as device, running(tmp_path, "--source", f"ath9k:{csi_dev}"):
         with repeating(lambda: device.play(empty)):
             until(lambda: device.state()["recording"])

@@ -69,6 +69,7 @@ def test_what_an_earlier_reader_left_in_the_ring_is_dropped(csi_dev):
         until(lambda: not device.state()["recording"])
         with listening(f"ath9k:{csi_dev}") as listener:
             listener.until_packets(3)
+            assert listener.source.skipped == {ath9k.STALE: 10}
 
 
 def test_the_driver_may_be_absent_leave_and_come_back(csi_dev):

@@ -56,7 +56,7 @@ def test_specs_as_people_type_them(text, parts):
         ("sim:3", "people="),
         ("sim:people=1000", "0 to 30"),
         ("file", "file:PATH"),
-        ("file:/no/such/capture", "does not exist"),
+        ("file:/no/such/capture", "No such file"),
     ],
 )
 def test_a_bad_spec_says_what_is_expected(text, complaint):

@@ -23,7 +23,7 @@ from csi_agent.sources.spec import Spec
 
 DEVICE = "/dev/CSI_dev"
 RING_RECORDS = 15
-STALE_SECONDS = 5.0
+STALE, STALE_SECONDS = "left by an earlier reader", 5.0
 # Any program's close stops the recording for all, so after a silence we open the device again.
 REOPEN_SECONDS = 4.0
 PIPE_BYTES = 1 << 20
@@ -56,13 +56,21 @@ class Ath9kSource(RadioSource):
         counted, failure = (0, 0), None
         for pieces in self.gather(pipe, read, fills_in_seconds=fills_in, at_most=16):
             chunk = self._decoder.feed(b"".join(pieces), time.monotonic())
-            self.deliver(chunk if self.packets else _without_stale(chunk))
+            self.deliver(chunk if self.packets else self._without_stale(chunk))
             before, counted = counted, (pump.tally.dropped, pump.tally.malformed)
             self.lose(DROPPED, (counted[0] - before[0]) % 2**32)
             self.lose(MALFORMED, (counted[1] - before[1]) % 2**32)
             if failure and not pieces:  # All that came before it has been read.
                 raise failure
             failure = pump.failure
+
+    def _without_stale(self, chunk: Chunk) -> Chunk:
+        """Drop what the ring still held from its last reader: all before an early, long gap."""
+        first = slice(RING_RECORDS + 1)
+        early = np.sort([t for batch in chunk for t in batch.t[first]])[first]
+        fresh_from = max(early[1:][np.diff(early) > STALE_SECONDS], default=-np.inf)
+        self.skipped.update(STALE for t in early if t < fresh_from)
+        return [fresh for batch in chunk if (fresh := batch[batch.t >= fresh_from])]
 
 
 class _Pump:
@@ -101,10 +109,3 @@ class _Pump:
             raise UserError(f"cannot open {self._path}: {error.strerror}; {advice}") from None
         os.set_blocking(device, True)
         return device
-
-
-def _without_stale(chunk: Chunk) -> Chunk:
-    """Drop what the ring still held from its last reader: those before an early, long gap."""
-    early = np.sort([t for batch in chunk for t in batch.t[: RING_RECORDS + 1]])[: RING_RECORDS + 1]
-    fresh_from = max(early[1:][np.diff(early) > STALE_SECONDS], default=-np.inf)
-    return [fresh for batch in chunk if (fresh := batch[batch.t >= fresh_from])]
