@@ -82,7 +82,8 @@ def test_it_refuses_to_start_wrongly_and_leaves_nothing_behind(tmp_path, words, 
 ACTIVATE = """
 import os, sys
 os.dup2(0, 3)
-os.execve(sys.argv[1], sys.argv[1:], os.environ | {"LISTEN_FDS": "1", "LISTEN_PID": str(os.getpid())})
+os.environ.update(LISTEN_FDS="1", LISTEN_PID=str(os.getpid()))
+os.execv(sys.argv[1], sys.argv[1:])
 """
 
 
