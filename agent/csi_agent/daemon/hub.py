@@ -84,14 +84,17 @@ class Hub:
             await self._awake.wait()
             alarm.cancel()
             self._awake.clear()
-            deliveries, now = self.inbox.take()
-            while deliveries:
-                receiver, chunk, arrival = deliveries.popleft()
-                self.chunks.publish((receiver, chunk))
-                self._pipeline.add(receiver, chunk, arrival)
-            for report in self._pipeline.reports(now):
-                self.reports.publish(self._complete(report))
+            self._sense()
             watchdog.feed()
+
+    def _sense(self) -> None:
+        deliveries, now = self.inbox.take()
+        while deliveries:  # One by one, so that each is freed once it has been thinned.
+            receiver, chunk, arrival = deliveries.popleft()
+            self.chunks.publish((receiver, chunk))
+            self._pipeline.add(receiver, chunk, arrival)
+        for report in self._pipeline.reports(now):
+            self.reports.publish(self._complete(report))
 
     def _complete(self, report: dict) -> dict:
         """Add what the room cannot know: how the sources and the queues are doing."""
