@@ -53,7 +53,7 @@ def forwarder(folder):
         port = str(free.getsockname()[1])
     source = open_source(f"forwarder:{port}", secret=SECRET)
     source.start(lambda name, chunk: None)
-    words = [binary, "127.0.0.1", port, "router", fifo]
+    words = [binary, "127.0.0.1", port, "hall", fifo]
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     with subprocess.Popen(words, env={"CSI_SECRET": SECRET}, stderr=subprocess.PIPE) as router:
         router.stderr.readline()  # connected
@@ -61,8 +61,8 @@ def forwarder(folder):
         play(fifo, logged[2:] + logged[:2])
         time.sleep(0.5)
         agent_s = time.process_time() - time.thread_time() - others
+        source.stop()
         router.kill()
-    source.stop()
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     router_s = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     show("forwarder, 56x3x3 at 1 kHz, on this CPU", 100 * router_s / SECONDS, "% core")

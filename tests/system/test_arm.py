@@ -8,7 +8,6 @@ import pytest
 from support import ROOT, data, program
 from system.roots import debian, run, wheels
 
-
 # One process, because importing NumPy under qemu takes longer than the work.
 ADAPT_AND_REPLAY = """
 import sys
@@ -28,15 +27,18 @@ def compile_helper(checkout, compiler, flags):
     return next(checkout.glob("agent/csi_agent/native/_helper*.so"))
 
 
-def emulated_python(checkout, root, triplet, *variables):
+def emulated_python(checkout, root, triplet, cpu, *variables):
     (headers,) = root.glob("usr/include/python3.*")
     compile_helper(checkout, f"{triplet}-gcc", f"-I{headers} -idirafter {root}/usr/include")
     qemu = program(f"qemu-{triplet.partition('-')[0]}-static")
-    return ["env", *variables, qemu, "-L", root, root / "usr/bin/python3"]
+    return ["env", *variables, qemu, "-cpu", cpu, "-L", root, root / "usr/bin/python3"]
 
 
 def raspberry_pi(checkout):
-    """aarch64, with the wheels that pip would take."""
+    """A Pi 4's CPU, with the wheels that pip would take.
+
+    On qemu's default CPU, which has SME, LiteRT's results are wrong.
+    """
     root = debian("arm64", ["python3", "libpython3-dev", "libstdc++6"])
     (root / "proc").mkdir(exist_ok=True)
     (root / "proc/cpuinfo").write_text(  # LiteRT crashes on the host's.
@@ -48,7 +50,7 @@ def raspberry_pi(checkout):
     needed = ["numpy", "cffi", "msgpack", "ai-edge-litert"]
     packages = wheels("aarch64-wheels", needed, f"--python-version={version}", *platforms)
     path = f"PYTHONPATH={checkout}/agent:{packages}"
-    return emulated_python(checkout, root, "aarch64-linux-gnu", path)
+    return emulated_python(checkout, root, "aarch64-linux-gnu", "cortex-a72", path)
 
 
 def router(checkout):
@@ -57,7 +59,9 @@ def router(checkout):
     triplet = "arm-linux-gnueabihf"
     folder = root / "usr/lib" / triplet
     libraries = f"LD_LIBRARY_PATH={folder}/blas:{folder}/lapack"
-    return emulated_python(checkout, root, triplet, f"PYTHONPATH={checkout}/agent", libraries)
+    return emulated_python(
+        checkout, root, triplet, "cortex-a7", f"PYTHONPATH={checkout}/agent", libraries
+    )
 
 
 def counts(python, site):

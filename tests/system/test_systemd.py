@@ -88,7 +88,7 @@ class Machine:
 
 
 @pytest.fixture(scope="module")
-def machine(root):
+def booted(root):
     mounts = run("findmnt", "--noheadings", "--types=cgroup2", "--output=TARGET").split()
     cgroup = Path(mounts[0], f"csi-agent-test-{uuid.uuid4().hex}")
     cgroup.mkdir()
@@ -109,13 +109,18 @@ def machine(root):
             )  # /dev/null, which opens like any other
             machine(f"chgrp {group} /dev/{device}")
         yield machine
-        print(machine("journalctl --no-pager --lines=100"))
     finally:
         boot.kill()
         boot.wait()
         until(lambda: "populated 0" in (cgroup / "cgroup.events").read_text())
         for folder, _, _ in os.walk(cgroup, topdown=False):
             Path(folder).rmdir()
+
+
+@pytest.fixture
+def machine(booted):
+    yield booted
+    print(booted("journalctl --lines=40 --unit=csi-agent*"))
 
 
 def test_the_units_are_valid(machine):
@@ -153,6 +158,16 @@ def test_an_adapted_site_counts_again_after_a_watchdog_restart(machine):
     until(lambda: (report := machine.report())["adapted"] and report["count"] == 4)
     assert "Watchdog timeout" in machine("journalctl --unit=csi-agent.service")
     (drop_ins / "impatient.conf").unlink()
+
+
+def test_a_label_that_root_teaches_from_a_file_is_readable_by_the_daemon(machine):
+    machine("rm -rf /var/lib/csi-agent/site")
+    machine("csi-agent simulate /srv/empty.dat --count 0 --seconds 10")
+    machine(
+        "csi-agent adapt --samples 8 --count 0 --from /srv/empty.dat --site /var/lib/csi-agent/site"
+    )
+    machine.use(SIMULATED)
+    until(lambda: machine.report()["adapted"])
 
 
 @pytest.mark.parametrize(

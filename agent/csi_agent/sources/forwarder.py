@@ -130,11 +130,11 @@ class ForwarderSource(Source):
 
     def _drop(self, link: Link, error: OSError) -> None:
         router = self._joined.get(link)
-        who = f"router {router.identity.name}" if router else f"a connection from {link.host}"
+        who = f"router {router.identity.name}" if router else link.host
         if isinstance(error, Refused):
             self.skipped["refused connections"] += 1
         if router or isinstance(error, Refused):  # A port scan is no news.
-            complaint = f"{who} was closed: {error}"
+            complaint = f"dropped {who}: {error}"
             if router or complaint != self._complaint:
                 log.warning("%s", complaint)
             self._complaint = complaint
