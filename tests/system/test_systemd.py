@@ -39,8 +39,9 @@ def make(target, root, *settings):
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
     require(os.geteuid() == 0, "only root can boot a root folder")
+    require(Path("/usr/include/systemd").is_dir(), "libsystemd-dev is not installed")
     root = tmp_path_factory.mktemp("systemd") / "root"
-    run("cp", "-a", debian(run("dpkg", "--print-architecture").strip(), PACKAGES), root)
+    run("cp", "-a", debian(run(program("dpkg"), "--print-architecture").strip(), PACKAGES), root)
     run(program("systemd-sysusers"), f"--root={root}")
     run("cp", "-a", ROOT / "systemd", root / "srv")
     (root / "srv/scene").write_text("0")
