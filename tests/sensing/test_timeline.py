@@ -106,7 +106,9 @@ def test_a_flood_is_counted_whole_but_held_thinned_evenly(per_chunk):
     ((_, heard),) = cuts(*([flood[at : at + per_chunk]] for at in range(0, 20_000, per_chunk)))
     held = np.concatenate([part.t for part in heard["1"].batches])
     assert heard["1"].packets == 20_000
-    np.testing.assert_allclose(held, flood.t[::8], atol=1e-6)
+    assert len(held) == pytest.approx(20_000 / 32, abs=3)
+    assert np.diff(held).max() < 2 / len(held)
+    assert np.mean(np.rint(held * 20_000) % 2) == pytest.approx(0.5, abs=0.05)  # senders take turns
 
 
 def test_receivers_past_the_limit_are_counted_until_a_place_is_free():

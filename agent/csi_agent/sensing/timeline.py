@@ -125,7 +125,7 @@ class Timeline:
             )
 
     def _advance(self, clock: _Clock, reached: float, now: float) -> None:
-        if floor(reached) > self._front:
+        if floor(reached) > max(self._front, self.t):
             self._passed.append((floor(reached), now))
         self._front = max(self._front, reached)
         clock.reached = reached

@@ -9,7 +9,7 @@ from csi_agent.methods.contract import Answer, Lesson, Method
 
 MIN_SECONDS = 8
 FITTED_SHARE = 0.6
-GAP_S = 2  # so that no window lies on both sides of the split
+GAP_S = 2  # not scored: the tracker warms up, and a window may still reach back over the split
 MAX_TRIED_S = 20
 POOR = 0.7
 
@@ -27,8 +27,9 @@ def assess(method: Method, lessons: Sequence[Lesson]) -> tuple[str, list[str]]:
     tried: Counter[Label] = Counter()
     for lesson in long:
         tracker = method.tracker(head)
-        for second in lesson.seconds[splits[lesson.label] + GAP_S :][-MAX_TRIED_S:]:
-            if (answer := tracker.step(second)).state == "ok":
+        later = lesson.seconds[splits[lesson.label] :][-GAP_S - MAX_TRIED_S :]
+        for answer in [tracker.step(second) for second in later][GAP_S:]:
+            if answer.state == "ok":
                 tried[lesson.label] += 1
                 right[lesson.label] += _is_right(answer, lesson.label, labels)
     if not tried:
