@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from csi_agent import methods
+from csi_agent.methods.voting import truth
 from csi_agent.model import Model
 from csi_training import files, recordings, scenes, scoring, trainers
 from csi_training.job import FloatModel, Job, Trained
@@ -34,7 +35,9 @@ def folds(table: Path | None, task: str) -> tuple[str, list[Fold]]:
         return "simulated rooms that no network was trained on", scenes.unseen_rooms(
             task, SIMULATED_ROOMS
         )
-    return split(recordings.read(table, task))
+    words, found = split(recordings.read(table, task))
+    # A take may hold only the empty room, which has no zone or position to ask for.
+    return words, [f for f in found if any(truth(r.label, task) is not None for r in f.test)]
 
 
 def trial(

@@ -11,6 +11,7 @@ from csi_agent.features.sample import Sample
 from csi_agent.label import Label
 from csi_agent.methods.voting import truth
 from csi_agent.sensing.recorded import samples
+from csi_training.loop import say
 
 MIN_SECONDS = 10
 MAX_BYTES = 8 << 30  # 11 hours of a 56 x 3 x 3 radio at 50 packets a second
@@ -41,14 +42,20 @@ def grouped(
 def read(table: Path, task: str) -> list[Recording]:
     """The recordings of a `labels.csv` that bear on a task: those it labels, and the empty room."""
     rows = labels_table.recordings(table)
-    if len({truth(row.label, task) for row in rows} - {None}) < 2:
+    values: dict[str, set] = defaultdict(set)
+    for row in rows:
+        values[row.room] |= {truth(row.label, task)} - {None}
+    rooms = {room for room in values if len(values[room]) > 1}
+    if not rooms:
         raise UserError(
-            f"{table} has fewer than two different values of {task}, so there is nothing to tell "
-            "apart. Add recordings, or choose another --task."
+            f"every room of {table} has fewer than two different values of {task}, so there is "
+            "nothing to tell apart. Add recordings, or choose another --task."
         )
+    for room in sorted(values.keys() - rooms):
+        say(f"leaving out room {room!r}: it has fewer than two different values of {task}")
     found, size = [], 0
     for row in rows:
-        if truth(row.label, task) is None and row.label.count != 0:
+        if row.room not in rooms or (truth(row.label, task) is None and row.label.count != 0):
             continue
         seconds = []
         for second in samples(row.paths):

@@ -161,6 +161,18 @@ def test_real_rooms_are_left_out_in_turn_and_counted_well_above_chance(run, tmp_
     assert [result["accuracy"] > 0.4 for result in found["results"]] == [True] * 3
 
 
+def test_rooms_and_takes_that_say_nothing_of_the_task_are_left_out(run, table, tmp_path):
+    rows = ["path,room,take,receiver,count,zone", "empty.csi,cellar,1,1,0,", "empty.csi,a,0,1,0,"]
+    for take in "12":
+        rows += [f"{name}.csi,a,{take},1,{x.count},{x.zone or ''}" for name, x in SCENES.items()]
+    mixed = table.with_name("mixed.csv")
+    mixed.write_text("\n".join(rows))
+    options = ["--task", "zone", "--method", "kl", "--samples", 5]
+    run("evaluate", "--data", mixed, *options, "--out", tmp_path)
+    found = json.loads((tmp_path / "evaluation.json").read_text())
+    assert list(found["results"][0]["folds"]) == ["take 1", "take 2"]
+
+
 def test_mistakes_are_explained_and_overwrite_nothing(run, table, tmp_path):
     before, out = table.read_bytes(), tmp_path / "m.tflite"
     assert "ends in .tflite" in run("train", "--out", table, fails=True)

@@ -13,7 +13,7 @@ from csi_agent.model import MAX_BATCH, Model, file
 from support import ROOT
 
 FIXTURE = ROOT / "tests/fixtures/model-format-1.tflite"
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 3000))
+ROUNDS = int(os.environ.get("FUZZ_INPUTS", 3000))
 
 
 def mutations(content, rounds):
