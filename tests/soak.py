@@ -92,6 +92,11 @@ class Findings:
         self.descriptors.append(len(list(Path(f"/proc/{pid}/fd").iterdir())))
         io = Path(f"/proc/{pid}/io").read_text()
         self.written_bytes.append(int(re.search(r"wchar: (\d+)", io)[1]))
+        print(
+            f"{self.last['t'] / 3600:6.1f} h  {self.memory_mb[-1]:.1f} MB  "
+            f"{self.descriptors[-1]} descriptors  {self.written_bytes[-1]:,} bytes written",
+            flush=True,
+        )
 
     def follow(self, report):
         if self.last:
@@ -162,8 +167,5 @@ if __name__ == "__main__":
     print(f"Soaking for {hours:g} simulated hours.", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         found = soak(Path(folder), hours)
-    print("memory, MB:", *(f"{mb:.1f}" for mb in found.memory_mb))
-    print("descriptors:", *found.descriptors)
-    print("written to files, bytes:", found.written_bytes[-1] - found.written_bytes[0])
     print("reports:", dict(found.states), "clock jumps:", found.clock_jumps, found.last["dropped"])
     found.check(hours)
