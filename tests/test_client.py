@@ -31,6 +31,12 @@ def test_it_finds_the_users_daemon_first_and_then_the_systems(plain_user):
             accepts(system)
 
 
+def test_an_unusable_home_does_not_hide_the_systems_daemon(plain_user, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", "/dev/null")
+    with listen(paths.SYSTEM_SOCKET) as system, Client():
+        accepts(system)
+
+
 def test_with_no_daemon_it_says_where_it_looked(plain_user, tmp_path):
     with pytest.raises(NoDaemon, match=f"{tmp_path}/csi-agent/.* or {tmp_path}/run/"):
         Client()

@@ -91,6 +91,10 @@ class Client:
 def _connect(path: str | os.PathLike | None, timeout_s: float) -> socket.socket:
     usual = dict.fromkeys([paths.default_socket(), paths.SYSTEM_SOCKET])
     places = [os.fspath(place) for place in ([path] if path else usual)]
+    failure: UserError = NoDaemon(
+        f"no daemon is listening at {' or '.join(places)}; "
+        "start one with `csi-agent run`, or name its socket with --socket"
+    )
     for place in places:
         connection = socket.socket(socket.AF_UNIX)
         connection.settimeout(timeout_s)
@@ -101,10 +105,7 @@ def _connect(path: str | os.PathLike | None, timeout_s: float) -> socket.socket:
         except OSError as error:
             connection.close()
             advice = "; join its group, or use sudo" if isinstance(error, PermissionError) else ""
-            raise UserError(f"cannot use {place}: {error.strerror or error}{advice}") from None
+            failure = UserError(f"cannot use {place}: {error.strerror or error}{advice}")
         else:
             return connection
-    raise NoDaemon(
-        f"no daemon is listening at {' or '.join(places)}; "
-        "start one with `csi-agent run`, or name its socket with --socket"
-    )
+    raise failure

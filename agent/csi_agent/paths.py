@@ -1,6 +1,7 @@
 """Where the socket and the site live when nobody says."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 SYSTEM_SOCKET = Path("/run/csi-agent/csi-agent.sock")
@@ -22,6 +23,8 @@ def default_site() -> Path:
 def _state_folder() -> Path:
     if given := os.environ.get("STATE_DIRECTORY"):  # systemd's StateDirectory=
         return Path(given)
-    if os.geteuid() == 0:
-        return SYSTEM_STATE
-    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "csi-agent"
+    if os.geteuid() != 0:
+        with suppress(RuntimeError):  # A container's user may have no home.
+            own = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state"
+            return Path(own) / "csi-agent"
+    return SYSTEM_STATE

@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
         status = tap.status()
         room = plain_name("the room", status["room"] if args.room is None else args.room)
         with Recorder(args.folder, room, take, label, status["simulated"]) as recorder:
-            _say(f"{label.instruction()} Recording starts in {delay_s} s.")
+            _say(label.instruction() + (f" Recording starts in {delay_s} s." if delay_s else ""))
             time.sleep(delay_s)
             _say(f"Recording {seconds} s from {tap.origin}. Ctrl-C ends it early.")
             try:
