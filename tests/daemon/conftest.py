@@ -14,7 +14,7 @@ from signals import Levels, steady
 
 @pytest.fixture
 def served(tmp_path):
-    """A hub and its socket on a thread. `feed` plays seconds whose count is their `level`."""
+    """A hub and its socket on a thread. `feed` plays seconds whose count is `level` - 1."""
     daemon = SimpleNamespace(socket=tmp_path / "socket", site=tmp_path / "site", hub=None, t=0)
     loop, stop, crashes = asyncio.new_event_loop(), asyncio.Event(), []
     loop.set_exception_handler(lambda _, context: crashes.append(context))

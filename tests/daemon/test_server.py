@@ -54,7 +54,7 @@ def test_reports_flow_before_the_first_packet(served):
 def test_each_subscriber_gets_every_report(served):
     with Client(served.socket) as one, Client(served.socket) as other:
         streams = [one.reports(), other.reports()]
-        served.feed(12, level=3)
+        served.feed(12, level=4)
         for stream in streams:
             reports = list(islice((report for report in stream if report["t"]), 10))
             assert [report["t"] for report in reports] == list(range(1, 11))
@@ -183,7 +183,7 @@ def test_a_client_that_leaves_does_not_cancel_a_later_adaptation(served):
 
 def test_a_broken_output_disturbs_nothing(served, caplog):
     with served.hub.reports.subscribed(lambda report: 1 / 0):
-        served.feed(5, level=2)
+        served.feed(5, level=3)
         until(lambda: ask(served, "status")["count"] == 2)
     assert "an output failed" in caplog.text
 
@@ -208,5 +208,5 @@ def test_fuzzed_requests_are_answered_or_refused(served, caplog):
         kinds.update(*exchange(served, request() + request()))
     assert {"reply", "error"} <= kinds <= {"reply", "error", "report"}
     assert [record for record in caplog.records if record.exc_info] == []
-    served.feed(5, level=2)
+    served.feed(5, level=3)
     until(lambda: ask(served, "status")["count"] == 2)
