@@ -45,11 +45,36 @@ class Forwarder:
 @dataclass(frozen=True)
 class Http:
     listen: str | None = None  # HOST:PORT; off unless given
+    token: str | None = setting(None, 16, 256, secret=True)  # needed beyond loopback
+    cert_file: Path | None = None  # serves HTTPS
+    key_file: Path | None = None
+
+
+@dataclass(frozen=True)
+class Send:
+    """Another agent, to which this one posts its CSI."""
+
+    url: str | None = setting(None, secret=True)  # off unless given
+    token: str | None = setting(None, 16, 256, secret=True)
+    name: str | None = setting(None, 1, 48)  # None: the host's
+    ca_file: Path | None = None
 
 
 @dataclass(frozen=True)
 class Mqtt:
     url: str | None = setting(None, secret=True)  # off unless given; may hold a password
+    username: str | None = setting(None, 1, 1024)
+    password: str | None = setting(None, 1, 4096, secret=True)
+    ca_file: Path | None = None
+    cert_file: Path | None = None
+    key_file: Path | None = None
+    prefix: str = setting("csi-agent", 1, 128)
+    buffer_s: int = setting(60, 1, 86_400)  # kept while the broker or the worker is away
+    discovery: bool = True  # for Home Assistant
+    discovery_prefix: str = setting("homeassistant", 1, 128)
+    role: str = setting("agent", choices=("agent", "edge", "worker"))
+    group: str = setting("main", 1, 64)  # joins edges to their one worker
+    max_rooms: int = setting(1000, 1, 100_000)
 
 
 @dataclass(frozen=True)
@@ -63,6 +88,7 @@ class Config:
     radio: Radio = Radio()
     forwarder: Forwarder = Forwarder()
     http: Http = Http()
+    send: Send = Send()
     mqtt: Mqtt = Mqtt()
 
 

@@ -16,6 +16,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="FILE", help="a .tflite file (default: the shipped one)")
     parser.add_argument("--http", metavar="HOST:PORT", help="serve the live page and the HTTP API")
     parser.add_argument("--mqtt", metavar="URL", help="publish to this broker")
+    parser.add_argument(
+        "--role",
+        metavar="ROLE",
+        help="with --mqtt: agent (default), edge (publishes features) or worker (answers edges)",
+    )
+    parser.add_argument("--send", metavar="URL", help="post the CSI to this agent's --http")
 
 
 def add_source_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +45,8 @@ def run(args: argparse.Namespace) -> None:
         socket=args.socket,
         model=args.model,
         http={"listen": args.http},
-        mqtt={"url": args.mqtt},
+        send={"url": args.send},
+        mqtt={"url": args.mqtt, "role": args.role},
     )
     # Only now, so that --help and a mistake in the settings do not wait for NumPy.
     import asyncio

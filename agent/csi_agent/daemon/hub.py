@@ -11,8 +11,7 @@ from csi_agent.batch import Chunk
 from csi_agent.daemon.inbox import QUEUE_FULL, Inbox
 from csi_agent.daemon.systemd import Watchdog
 from csi_agent.errors import UserError
-from csi_agent.sensing.pipeline import Pipeline
-from csi_agent.sensing.room import Room
+from csi_agent.sensing.pipeline import AnyRoom, Pipeline
 from csi_agent.sources import Source
 
 log = logging.getLogger(__name__)
@@ -47,30 +46,33 @@ class Feed(Generic[Item]):
 class Hub:
     """Use it on the event loop; only `inbox.put` is for other threads."""
 
-    def __init__(self, room: Room, sources: Sequence[Source], senders: Sequence[int] = ()) -> None:
+    def __init__(
+        self, room: AnyRoom, sources: Sequence[Source], senders: Sequence[int] = ()
+    ) -> None:
         self._loop = asyncio.get_running_loop()
         self._awake = asyncio.Event()
         self.inbox = Inbox(lambda: self._loop.call_soon_threadsafe(self._awake.set))
         self.reports: Feed[dict] = Feed()
         self.chunks: Feed[tuple[str, Chunk]] = Feed()  # with the receiver's name
         self.dropped: Counter[str] = Counter()  # what outputs gave up on; they add to it
-        self._room = room
+        self.room = room
         self._sources = sources
         self._pipeline = Pipeline(room, senders)
 
     @property
     def report(self) -> dict:
         """The latest report."""
-        return self._complete(self._room.report)
+        return self._complete(self.room.report)
 
-    def request(self, request: Any) -> dict:
+    async def request(self, request: Any) -> dict:
         """Answer `status` or one of the room's requests. Raises nothing but UserError."""
         if not isinstance(request, dict) or not isinstance(request.get("op"), str):
             raise UserError('expected a map that names its operation, such as {"op": "status"}')
         if request["op"] == "status":
             return self.report
         try:
-            return self._room.handle(request)
+            reply = self.room.handle(request)
+            return reply if isinstance(reply, dict) else await reply
         except UserError:
             raise
         except Exception as error:

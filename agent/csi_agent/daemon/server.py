@@ -92,7 +92,7 @@ class Clients:
                 if connection.transport.is_closing():
                     break
                 try:
-                    self._send([connection], "reply", self._answer(connection, request))
+                    self._send([connection], "reply", await self._answer(connection, request))
                 except UserError as refusal:
                     self._send([connection], "error", str(refusal))
         except UserError as last_words:
@@ -104,7 +104,7 @@ class Clients:
             connection.transport.abort()  # close() would wait for a client that never reads.
             if connection.adaptation is not None:
                 with suppress(UserError):
-                    self._hub.request({"op": "cancel", "id": connection.adaptation})
+                    await self._hub.request({"op": "cancel", "id": connection.adaptation})
 
     def send_report(self, report: dict) -> None:
         if subscribers := self._streaming("subscribe"):
@@ -120,14 +120,14 @@ class Clients:
             connection.transport.abort()
         await asyncio.gather(*(each.task for each in self._connections if each.task))
 
-    def _answer(self, connection: Connection, request: Any) -> dict:
+    async def _answer(self, connection: Connection, request: Any) -> dict:
         op = request.get("op") if isinstance(request, dict) else None
         if op in ("subscribe", "tap"):
             if op == "tap" and len(self._streaming("tap")) >= MAX_TAPS:
                 raise UserError(f"{MAX_TAPS} clients already tap the CSI; close one")
             connection.streams.add(op)
             return {}
-        reply = self._hub.request(request)
+        reply = await self._hub.request(request)
         if op == "adapt":
             connection.adaptation = reply["id"]
         return reply

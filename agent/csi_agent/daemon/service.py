@@ -3,12 +3,10 @@
 import asyncio
 import logging
 import signal
-from collections.abc import Sequence
+from collections.abc import Coroutine, Sequence
 from contextlib import AsyncExitStack, closing, suppress
-from importlib import import_module
-from types import ModuleType
 
-from csi_agent import methods
+from csi_agent import methods, network
 from csi_agent.config import Config
 from csi_agent.daemon import logs, server, systemd
 from csi_agent.daemon.hub import Hub
@@ -16,6 +14,7 @@ from csi_agent.daemon.listener import listen
 from csi_agent.daemon.receivers import receiving
 from csi_agent.errors import UserError
 from csi_agent.link import parse_sender
+from csi_agent.sensing.pipeline import AnyRoom
 from csi_agent.sensing.room import Room
 from csi_agent.sources import Source
 
@@ -23,47 +22,50 @@ log = logging.getLogger(__name__)
 
 
 async def serve(config: Config, sources: Sequence[Source]) -> None:
-    networked = config.http.listen or config.mqtt.url
-    if not (sources or networked):
-        raise UserError(
-            "no source of CSI is named; give --source (try `--source sim`), "
-            "or `sources` in the file given to --config"
-        )
+    network.check(config)
     systemd.warn_if_unable()
-    senders = [parse_sender(sender) for sender in config.senders]
     async with AsyncExitStack() as parts:
-        # The socket comes first: a second daemon must stop here, before it touches site or radio.
-        listener = systemd.activated_socket() or parts.enter_context(listen(config.socket))
-        simulated = any(source.simulated for source in sources)
-        method = methods.load(config.model)
-        room = Room(method, config.site, config.room, live=True, simulated=simulated)
-        parts.enter_context(closing(room))
-        hub = Hub(room, sources, senders)
-        parts.enter_context(hub.reports.subscribed(logs.Changes().note))
-        await parts.enter_async_context(server.serving(hub, listener))
-        if networked:
-            await parts.enter_async_context(_network().serving(hub, config))
-        sensing = asyncio.create_task(hub.run())
+        if config.mqtt.role == "worker":
+            work = (await parts.enter_async_context(network.worker(config))).run()
+        else:
+            work = await _sensing(config, sources, parts)
+        working = asyncio.create_task(work)
         for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, sensing.cancel)
-        parts.enter_context(receiving(sources, hub.inbox))
-        log.info(
-            "listening at %s; site %s; sources: %s",
-            listener.getsockname(),
-            config.site,
-            " ".join(source.spec for source in sources) or "none",
-        )
+            asyncio.get_running_loop().add_signal_handler(number, working.cancel)
         systemd.notify("READY=1")
         with suppress(asyncio.CancelledError):
-            await sensing
+            await working
         systemd.notify("STOPPING=1")
     log.info("stopped")
 
 
-def _network() -> ModuleType:
-    try:
-        return import_module("csi_agent.network")
-    except ModuleNotFoundError as error:
+async def _sensing(config: Config, sources: Sequence[Source], parts: AsyncExitStack) -> Coroutine:
+    """Start every part of an agent, and give the loop that drives them."""
+    if not (sources or config.http.listen):
         raise UserError(
-            f"--http and --mqtt need {error.name}; run: pip install 'csi-agent[network]'"
-        ) from None
+            "no source of CSI is named; give --source (try `--source sim`), "
+            "or `sources` in the file given to --config"
+        )
+    senders = [parse_sender(sender) for sender in config.senders]
+    # The socket comes first: a second daemon must stop here, before it touches site or radio.
+    listener = systemd.activated_socket() or parts.enter_context(listen(config.socket))
+    method = methods.load(config.model)
+    simulated = any(source.simulated for source in sources)
+    room: AnyRoom
+    if config.mqtt.role == "edge":
+        room = network.edge(config, method, simulated)
+    else:
+        local = Room(method, config.site, config.room, live=True, simulated=simulated)
+        room = parts.enter_context(closing(local))
+    hub = Hub(room, sources, senders)
+    parts.enter_context(hub.reports.subscribed(logs.Changes().note))
+    await parts.enter_async_context(server.serving(hub, listener))
+    await parts.enter_async_context(network.serving(hub, config))
+    parts.enter_context(receiving(sources, hub.inbox))
+    log.info(
+        "listening at %s; site %s; sources: %s",
+        listener.getsockname(),
+        "on the worker" if config.mqtt.role == "edge" else config.site,
+        " ".join(source.spec for source in sources) or "none",
+    )
+    return hub.run()

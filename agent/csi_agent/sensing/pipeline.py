@@ -1,18 +1,34 @@
 """Timeline, receivers and room joined up in one process."""
 
-from collections.abc import Collection, Iterable, Iterator
-from typing import Any
+from collections.abc import Awaitable, Collection, Iterable, Iterator, Mapping
+from typing import Any, Protocol
 
 from csi_agent.batch import Chunk
-from csi_agent.sensing.receiver import Receivers
-from csi_agent.sensing.room import Room
+from csi_agent.link import Link
+from csi_agent.methods.contract import Method
+from csi_agent.sensing.receiver import Observation, Receivers
 from csi_agent.sensing.timeline import Cut, Timeline
+
+
+class AnyRoom(Protocol):
+    """A Room, or an edge that stands in for one that a worker runs."""
+
+    method: Method
+    simulated: bool
+    report: dict[str, Any]
+
+    @property
+    def wanted(self) -> Mapping[str, Link]: ...
+
+    def step(self, t: int, observations: Mapping[str, Observation]) -> dict[str, Any]: ...
+
+    def handle(self, request: Mapping[str, Any]) -> dict | Awaitable[dict]: ...
 
 
 class Pipeline:
     """Live: `add` chunks and ask for `reports`, with the host's monotonic time."""
 
-    def __init__(self, room: Room, senders: Collection[int] = ()) -> None:
+    def __init__(self, room: AnyRoom, senders: Collection[int] = ()) -> None:
         self.room = room
         self._timeline = Timeline()
         self._receivers = Receivers(room.method, senders)

@@ -1,0 +1,1 @@
+"""HTTP: the API and the live page, and CSI posted from one agent to another."""

@@ -1,0 +1,101 @@
+"""Who may ask. Occupancy is private, and a browser lends its place on the network to any site."""
+
+import hmac
+import ipaddress
+import logging
+import re
+from collections import Counter
+
+from aiohttp import web
+from aiohttp.typedefs import Handler, Middleware
+
+from csi_agent.errors import UserError
+from csi_agent.network.messages import to_json
+from csi_agent.network.page import FILES
+
+log = logging.getLogger(__name__)
+
+HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
+    "connect-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'none'",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Server": "csi-agent",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+}
+HOST = re.compile(r"(?:\[(?P<ipv6>[^\]]+)\]|(?P<name>[^:]+))(?::[0-9]+)?")
+
+
+class Refusal(UserError):
+    def __init__(self, status: int, words: str) -> None:
+        super().__init__(words)
+        self.status = status
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def checked_token(key: str, token: str | None) -> str | None:
+    if token and not re.fullmatch("[!-~]+", token):
+        raise UserError(f"{key} must be ASCII with no spaces; make one with `openssl rand -hex 16`")
+    return token
+
+
+def respond(content: object, status: int = 200) -> web.Response:
+    return web.json_response(text=to_json(content) + "\n", status=status)
+
+
+def guard(token: str | None, dropped: Counter[str]) -> Middleware:
+    """Checks each request, and puts every refusal into words."""
+
+    @web.middleware
+    async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
+        try:
+            _check(request, token)
+            return await handler(request)
+        except UserError as refusal:
+            response = respond({"error": str(refusal)}, getattr(refusal, "status", 400))
+        except web.HTTPException as refusal:
+            words = f"{refusal.reason.lower()}; docs/network.md lists what is here"
+            response = respond({"error": words}, refusal.status)
+        except Exception:
+            log.exception("an HTTP request failed")
+            response = respond({"error": "the daemon could not do that; its log says why"}, 500)
+        dropped["refused_requests"] += 1
+        if response.status == 401:
+            response.headers["WWW-Authenticate"] = "Bearer"
+        return response
+
+    return guarded
+
+
+async def add_headers(_request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(HEADERS)
+
+
+def _check(request: web.Request, token: str | None) -> None:
+    headers = request.headers
+    host = headers.get("Host", "").lower()
+    # Another site can point a name of its own at 127.0.0.1. It cannot know a token.
+    named = HOST.fullmatch(host)
+    if not (token or (named and is_loopback(named["ipv6"] or named["name"]))):
+        raise Refusal(403, "with no token set, the agent answers only as localhost or 127.0.0.1")
+    if headers.get("Origin", f"http://{host}").lower() not in (f"http://{host}", f"https://{host}"):
+        raise Refusal(403, "requests from other web sites are refused")
+    if request.path in FILES:  # They hold no data, so a link from elsewhere may lead here.
+        return
+    if headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin"):
+        raise Refusal(403, "requests from other web sites are refused")
+    scheme, _, given = headers.get("Authorization", "").partition(" ")
+    given_bytes = given.strip().encode(errors="replace")
+    if token and not (
+        scheme.lower() == "bearer" and hmac.compare_digest(given_bytes, token.encode())
+    ):
+        raise Refusal(401, "expected the header `Authorization: Bearer TOKEN`, with [http] token")

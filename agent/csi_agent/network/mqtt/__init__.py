@@ -1,0 +1,1 @@
+"""MQTT: one agent, or edges and their workers, and Home Assistant."""

@@ -1,0 +1,134 @@
+"""The broker as the rest of the code sees it: always there, through any number of sessions."""
+
+import asyncio
+import logging
+import random
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any
+
+from paho.mqtt.client import MQTTMessage
+
+from csi_agent.config import Mqtt
+from csi_agent.errors import UserError
+from csi_agent.network.mqtt.outbox import Outbox
+from csi_agent.network.mqtt.session import Address, Session
+from csi_agent.network.mqtt.topics import OFFLINE, ONLINE
+
+log = logging.getLogger(__name__)
+
+FIRST_RETRY_S, LAST_RETRY_S = 0.25, 8.0
+
+Handler = Callable[[str, bytes], None]
+
+
+class Broker:
+    """Use it on the event loop. `status_topic` says, retained, whether this process is there."""
+
+    def __init__(self, settings: Mqtt, status_topic: str, dropped: Counter[str]) -> None:
+        self.on_connect: list[Callable[[], None]] = []
+        self._address = Address(settings)
+        self._status_topic = status_topic
+        self._dropped = dropped
+        self._handlers: dict[str, tuple[Handler, bool]] = {}
+        self._outbox = Outbox(settings.buffer_s, dropped)
+        self._held = False
+        self._session: Session | None = None
+        self._problem: str | None = None
+
+    @property
+    def connected(self) -> bool:
+        return bool(self._session and self._session.ready)
+
+    @property
+    def problem(self) -> str:
+        return f"no connection to {self._address}: {self._problem or 'connecting'}"
+
+    def subscribe(self, topic: str, handler: Handler, retained: bool = False) -> None:
+        """Before `running`. What the broker kept is old news, and left out unless `retained`."""
+        self._handlers[topic] = handler, retained
+
+    def send(self, topic: str, payload: bytes | str, retain: bool = False) -> bool:
+        """Now or never, for what would be wrong later. False if it did not go."""
+        return bool(self._session and self._session.send(topic, payload, retain))
+
+    def deliver(self, topic: str, payload: bytes) -> None:
+        """Now or later, from a bounded buffer."""
+        self._outbox.put((topic, payload))
+        self._drain()
+
+    def hold(self, held: bool) -> None:
+        """Keep deliveries in the buffer while nobody would receive them."""
+        self._held = held
+        self._drain()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        connecting = asyncio.create_task(self._keep_connected())
+        try:
+            yield
+        finally:
+            connecting.cancel()
+            self.send(self._status_topic, OFFLINE, retain=True)  # A goodbye discards the will.
+            if self._session:
+                await self._session.close()
+
+    async def _keep_connected(self) -> None:
+        delay_s = FIRST_RETRY_S
+        while True:
+            session = self._session = Session(self._address, self._status_topic, self._greet)
+            began = time.monotonic()
+            problem = await session.run()
+            self._outbox.rewind()
+            if time.monotonic() - began > 2 * LAST_RETRY_S:
+                delay_s = FIRST_RETRY_S
+            elif session.was_accepted:  # A broker throws out the older of two with one id.
+                problem += "; if this goes on, look for a twin with our room's or group's name"
+            if problem != self._problem:
+                self._problem = problem
+                log.warning("%s", self.problem)
+            await asyncio.sleep(delay_s * random.uniform(0.5, 1))  # A building returns in turns.
+            delay_s = min(2 * delay_s, LAST_RETRY_S)
+
+    def _greet(self) -> None:
+        assert self._session
+        client = self._session.client
+        log.info("connected to %s as %s", self._address, self._status_topic.rpartition("/")[0])
+        self._problem = None
+        for topic, (handler, retained) in self._handlers.items():
+            client.message_callback_add(topic, partial(self._receive, handler, retained))
+        client.subscribe([(topic, 0) for topic in self._handlers])
+        for callback in self.on_connect:
+            callback()
+        self.send(self._status_topic, ONLINE, retain=True)
+        self._drain()
+
+    def _receive(
+        self, handler: Handler, retained: bool, _client: Any, _: Any, message: MQTTMessage
+    ) -> None:
+        if message.retain and not retained:
+            return
+        try:
+            handler(message.topic, bytes(message.payload))
+        except UserError as error:
+            self._dropped["refused_messages"] += 1
+            log.warning("refused a message on %r: %s", message.topic[:200], error)
+        except Exception:  # One bad message must not end the connection that all rooms share.
+            log.exception("a message could not be handled")
+
+    def _drain(self) -> None:
+        if self._session and self._session.ready and not self._held:
+            self._outbox.drain(self._send_confirmed)
+
+    def _send_confirmed(self, topic: str, payload: bytes) -> int:
+        assert self._session
+        client = self._session.client
+        client.on_publish = self._confirm  # Only now: it would slow each of a worker's reports.
+        return client.publish(topic, payload, qos=1).mid
+
+    def _confirm(self, _client: Any, _data: Any, number: int, *_: Any) -> None:
+        self._outbox.confirm(number)
+        asyncio.get_running_loop().call_soon(self._drain)  # Paho holds its locks just now.

@@ -1,0 +1,64 @@
+"""One of a worker's rooms: the ordinary Room, with the broker on either side of it."""
+
+import math
+import time
+import zlib
+from collections.abc import Callable, Mapping
+
+from csi_agent.features.recent import HOLD_S
+from csi_agent.link import Link
+from csi_agent.network.messages import to_json
+from csi_agent.network.mqtt import answers, commands
+from csi_agent.network.mqtt.features import Message
+from csi_agent.sensing.room import Room
+
+LOST = "seconds_not_received"  # its name among a report's losses
+
+
+class Tenant:
+    def __init__(self, room: Room, send: Callable[[str, bytes | str], None]) -> None:
+        """`send` takes the last level of one of this room's topics, and a payload."""
+        self.room = room
+        self.heard = time.monotonic()
+        self._send = send
+        self._t, self._time = 0, -math.inf  # of the edge's latest message
+        self._lost_s = 0
+        self._steered: tuple[Mapping[str, Link], bool] | None = None
+        self._steering = b""
+
+    def take(self, message: Message) -> None:
+        if (message.t, message.time) == (self._t, self._time):  # Sent again after a reconnection.
+            return
+        if self._t:
+            self._lost_s += max(message.t - self._t - 1, 0)
+        self._t, self._time, self.heard = message.t, message.time, time.monotonic()
+        self.room.simulated = message.simulated
+        self._publish(self.room.step(message.t, message.observations), message.time)
+        self._steer(message.steering)
+
+    def tick(self, now: float) -> None:
+        """Once a second. Without its edge the room goes on, in silence."""
+        if (silent_s := int(now - self.heard)) > HOLD_S:
+            report = self.room.step(self._t + silent_s, {})
+            reason = "The edge has stopped publishing. Check that it runs and reaches the broker."
+            self._publish(report | {"reason": reason}, self._time + silent_s)
+
+    def obey(self, command: bytes) -> None:
+        reply = commands.answer(self.room, command)
+        self._steer()
+        self._send("reply", reply)
+
+    def _publish(self, report: dict, edge_time: float) -> None:
+        """On the edge's clock, so that the answer to a delayed second never passes for new."""
+        report["time"] = round(edge_time, 3)
+        if self._lost_s:
+            report["losses"][LOST] = self._lost_s
+        self._send("report", to_json(report))
+
+    def _steer(self, followed: int | None = None) -> None:
+        """Say what the room needs when that changes, or the edge shows that it has not heard."""
+        needs = self.room.wanted, self.room.needs_samples
+        if changed := needs != self._steered:
+            self._steered, self._steering = needs, answers.steering(*needs)
+        if changed or followed not in (None, zlib.crc32(self._steering)):
+            self._send("steering", self._steering)

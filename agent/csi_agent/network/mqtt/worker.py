@@ -1,0 +1,144 @@
+"""A worker: one model, and a room for each edge of its group. No room can disturb another."""
+
+import asyncio
+import logging
+import time
+from collections import Counter, deque
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from functools import partial
+
+from csi_agent import methods
+from csi_agent.config import Config
+from csi_agent.daemon.systemd import Watchdog
+from csi_agent.errors import UserError
+from csi_agent.network.messages import to_json
+from csi_agent.network.mqtt import answers
+from csi_agent.network.mqtt.broker import Broker
+from csi_agent.network.mqtt.features import Message, Reader
+from csi_agent.network.mqtt.tenant import Tenant
+from csi_agent.network.mqtt.topics import Topics, features_leaf, identifier, room_at
+from csi_agent.sensing.room import Room
+
+log = logging.getLogger(__name__)
+
+FORGET_S = 600  # A room that is silent for this long gives up its place.
+RETRY_S = 30  # before a room that failed is opened again
+HEALTH_S = 10
+MAX_EARLY_MESSAGES = 16  # kept while a room's site is being opened
+
+
+@asynccontextmanager
+async def serving(config: Config) -> AsyncIterator["Worker"]:
+    worker = Worker(config)
+    log.info("working for the group %r; sites in %s", config.mqtt.group, config.site)
+    try:
+        async with worker.broker.running():
+            yield worker
+    finally:
+        worker.close()
+
+
+class Worker:
+    """Rooms go by their topic level. Each is being opened, or served, or has lately failed."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._topics = topics = Topics(config.mqtt.prefix)
+        self._method = methods.load(config.model)
+        self._reader = Reader(self._method, config.mqtt.max_rooms)
+        self._opener = ThreadPoolExecutor(1, "opener")  # A site may need a refit first.
+        self._opening: dict[str, deque[Message]] = {}
+        self._tenants: dict[str, Tenant] = {}
+        self._failed: dict[str, tuple[str, float]] = {}  # why, and when
+        self._seconds_taken = 0
+        self._dropped: Counter[str] = Counter()
+        self.broker = Broker(config.mqtt, topics.worker(config.mqtt.group, "status"), self._dropped)
+        self.broker.subscribe(topics.every_room(features_leaf(config.mqtt.group)), self._take)
+        self.broker.subscribe(topics.every_room("command"), self._obey)
+
+    async def run(self) -> None:
+        watchdog, health_due = Watchdog(), 0.0
+        while True:
+            await asyncio.sleep(1 - time.monotonic() % 1)
+            watchdog.feed()
+            now = time.monotonic()
+            self._failed = {k: v for k, v in self._failed.items() if now - v[1] < RETRY_S}
+            for level, tenant in list(self._tenants.items()):
+                if now - tenant.heard > FORGET_S:
+                    del self._tenants[level]
+                elif self.broker.connected:
+                    self._apart(level, tenant.tick, now)
+            if now >= health_due and self._send_health():
+                health_due = now + HEALTH_S
+
+    def close(self) -> None:
+        self._opener.shutdown(cancel_futures=True)
+        for tenant in self._tenants.values():
+            tenant.room.close()
+
+    def _take(self, topic: str, payload: bytes) -> None:
+        level = self._topics.level_in(topic)
+        try:
+            message = self._reader.unpack(payload)
+            if tenant := self._tenants.get(level):
+                self._apart(level, tenant.take, message)
+            else:
+                self._waiting_line(level).append(message)
+            self._seconds_taken += 1
+        except UserError as refusal:
+            self._send(level, "steering", answers.steering({}, False, str(refusal)))
+            raise
+
+    def _obey(self, topic: str, payload: bytes) -> None:
+        level = self._topics.level_in(topic)
+        if tenant := self._tenants.get(level):  # Any other room is somebody else's.
+            self._apart(level, tenant.obey, payload)
+
+    def _waiting_line(self, level: str) -> deque[Message]:
+        if level in self._failed:
+            raise UserError(self._failed[level][0])
+        if level not in self._opening:
+            name, limit = room_at(level), self._config.mqtt.max_rooms
+            if len(self._tenants) + len(self._opening) + len(self._failed) >= limit:
+                raise UserError(f"it has {limit} rooms already; raise max_rooms, or add a worker")
+            site = self._config.site / identifier(name)
+            opened = asyncio.get_running_loop().run_in_executor(
+                self._opener, partial(Room, self._method, site, name, live=True)
+            )
+            opened.add_done_callback(partial(self._apart, level, partial(self._admit, level)))
+            self._opening[level] = deque(maxlen=MAX_EARLY_MESSAGES)
+        return self._opening[level]
+
+    def _admit(self, level: str, opened: asyncio.Future[Room]) -> None:
+        early = self._opening.pop(level)
+        if not opened.cancelled():
+            tenant = self._tenants[level] = Tenant(opened.result(), partial(self._send, level))
+            for message in early:
+                tenant.take(message)
+
+    def _apart(self, level: str, work: Callable, argument: object) -> None:
+        """Whatever goes wrong here closes this room alone, for a while."""
+        try:
+            work(argument)
+        except Exception as error:
+            expected = isinstance(error, UserError | OSError)
+            log.error("the room %s failed: %s", level, error, exc_info=not expected)
+            self._tenants.pop(level, None)
+            self._failed[level] = str(error) if expected else "see its log", time.monotonic()
+
+    def _send(self, level: str, leaf: str, payload: bytes | str) -> None:
+        if not self.broker.send(self._topics.at(level, leaf), payload):
+            self._dropped["mqtt_messages"] += 1
+
+    def _send_health(self) -> bool:
+        health = {
+            "rooms": len(self._tenants),
+            "failed_rooms": len(self._failed),
+            "seconds_taken": self._seconds_taken,
+            "cpu_s": round(time.process_time(), 2),
+            "dropped": self._dropped,
+        }
+        topic = self._topics.worker(self._config.mqtt.group, "health")
+        return self.broker.send(topic, to_json(health))
