@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 FORGET_S = 600  # A room that is silent for this long gives up its place.
 RETRY_S = 30  # before a room that failed is opened again
 HEALTH_S = 10
-MAX_EARLY_MESSAGES = 16  # kept while a room's site is being opened
+MAX_EARLY_MESSAGES = 32  # kept while a room's site is being opened
 
 
 @asynccontextmanager
