@@ -18,7 +18,8 @@ class Window:
     """
 
     def __init__(self) -> None:
-        self._pool = None
+        self._form: tuple[int, ...] = ()
+        self._pool = ffi.NULL
         self._elapsed = 0
 
     def push(self, sample: Sample | None) -> Features | None:
@@ -26,10 +27,11 @@ class Window:
         if sample is None:
             return None
         packets, tones, chains, streams = sample.csi.shape
-        if self._pool is None:
-            self._pool = ffi.gc(
-                lib.pool_new(tones, chains, streams, floats(sample.tones)), lib.pool_free
-            )
+        if self._form != (tones, chains, streams):
+            self._form = tones, chains, streams
+            self._pool = ffi.gc(lib.pool_new(*self._form, floats(sample.tones)), lib.pool_free)
+        if not self._pool:  # No radio that we know has such a layout.
+            return None
         features = {
             "motion": np.empty((chains, lib.MOTION_WIDTH), np.float32),
             "shape": np.empty((chains * streams, lib.PROFILES, lib.POOL_TERMS), np.float32),

@@ -6,7 +6,8 @@ from cffi import FFI
 
 HERE = Path("agent/csi_agent/native")  # setuptools wants paths relative to setup.py
 API = sorted(HERE.glob("api/*.h"))
-WARNINGS = ["-Wall", "-Wextra", "-Werror"]
+# Functions that take vectors are always inlined, so their calling convention does not matter.
+WARNINGS = ["-Wall", "-Wextra", "-Werror", "-Wno-psabi"]
 # Loops vectorise once errno and traps are given up. NaN keeps its meaning.
 SPEED = ["-O3", "-fno-math-errno", "-fno-trapping-math", "-fopenmp-simd"]
 

@@ -1,14 +1,13 @@
 #include "frame.h"
 
-#include <math.h>
-
 #include "angles.h"
 
 #define TINY 1e-20f
+#define TONES (POOL_MAX_TONES + LANES)  // room to read one tone past the end
 
 void frame_form_init(struct frame_form *form, int tones, int chains, int streams,
                      const float *tone_index) {
-    int row = (tones + 7) / 8 * 8, usual = 0;
+    int row = (tones + LANES - 1) / LANES * LANES, usual = 0;
     *form = (struct frame_form){.tones = tones, .chains = chains, .streams = streams, .row = row,
                                 .chain = streams * row, .plane = chains * streams * row};
     float centre = (tone_index[0] + tone_index[tones - 1]) / 2;
@@ -24,87 +23,83 @@ void frame_form_init(struct frame_form *form, int tones, int chains, int streams
 }
 
 VECTORISED int frame_load(const struct frame_form *form, const float *csi, float *frame) {
-    int links = form->chains * form->streams, plane = form->plane, heard = 0;
-    for (int link = 0; link < links; link++)
-        for (int k = 0; k < form->tones; k++) {
-            frame[link * form->row + k] = csi[2 * (k * links + link)];
-            frame[plane + link * form->row + k] = csi[2 * (k * links + link) + 1];
-        }
-    for (int chain = 0; chain < form->chains; chain++) {
-        float *values = frame + chain * form->chain;
-        float power = frame_dot(values, values, form->chain, plane).re;
+    const int links = form->chains * form->streams, plane = form->plane, row = form->row;
+    for (int link = 0, tones = form->tones; link < links; link++) {
+        const float *from = csi + 2 * link;
+        float *restrict re = frame + link * row, *restrict im = re + plane;
+#pragma GCC unroll 4
+        for (int k = 0; k < tones; k++, from += 2 * links) re[k] = from[0], im[k] = from[1];
+        for (int k = tones; k < row; k++) re[k] = im[k] = 0;
+    }
+    int heard = 0;
+    for (float *z = frame; z < frame + plane; z += form->chain) {
+        float power = chain_dot(form, z, z).re;
         if (!isfinite(power)) return 0;
-        float gain = 1 / sqrtf(power + TINY);
-        for (int i = 0; i < form->chain; i++) values[i] *= gain, values[plane + i] *= gain;
+        lanes gain = 1 / sqrtf(power + TINY) - (lanes){0};
+        for (int i = 0, count = form->chain; i < count; i += LANES)
+            pairs_put(z + i, plane, pairs_scaled(pairs_at(z + i, plane), gain));
         heard |= power > TINY;
     }
     return heard;
 }
 
 INLINE void turns(const struct frame_form *form, float slope, float *restrict turn) {
-    for (int k = 0; k < form->row; k++)
-        sine_cosine(slope * form->index[k], turn + POOL_MAX_TONES + k, turn + k);
+    for (int k = 0; k < form->row; k += LANES)
+#pragma omp simd
+        for (int i = 0; i < LANES; i++)
+            sine_cosine(slope * form->index[k + i], turn + TONES + k + i, turn + k + i);
+}
+
+// One Newton step towards the slope that makes the products, turned back by it, most coherent.
+INLINE float refinement(const struct frame_form *form, float (*products)[2 * TONES], const float *turn) {
+    float gradient = 0, curvature = 0;
+    for (int chain = 0; chain < form->chains; chain++) {
+        struct pairs moments[3] = {0};
+        for (int k = 0; k < form->row; k += LANES) {
+            struct pairs z = pairs_product(pairs_at(products[chain] + k, TONES), pairs_at(turn + k, TONES));
+            for (int order = 0; order < 3; order++) {
+                moments[order].re += z.re, moments[order].im += z.im;
+                z = pairs_scaled(z, LANES_AT(form->index + k));
+            }
+        }
+        struct pair m0 = pairs_sum(moments[0]), m1 = pairs_sum(moments[1]), m2 = pairs_sum(moments[2]);
+        gradient += m1.im * m0.re - m1.re * m0.im;
+        curvature += m2.re * m0.re + m2.im * m0.im - pair_power(m1);
+    }
+    float reach = 1 / -form->index[0], step = curvature > TINY ? gradient / curvature : 0;
+    return step > reach ? reach : step < -reach ? -reach : step;
 }
 
 VECTORISED void frame_align(const struct frame_form *form, float *frame, const float *reference) {
-    enum { IM = POOL_MAX_TONES };
-    const int row = form->row, plane = form->plane;
-    float product[POOL_MAX_CHAINS][2 * IM + 1], turn[2 * IM];
-
-    // A first guess at the timing offset, from how frame conj(reference) turns between tones.
-    float step_re = 0, step_im = 0;
+    const int row = form->row, plane = form->plane, streams = form->streams;
+    float products[POOL_MAX_CHAINS][2 * TONES], turn[2 * TONES];  // frame conj(reference)
     for (int chain = 0; chain < form->chains; chain++) {
-        float *restrict p = product[chain];
-        for (int k = 0; k <= 2 * IM; k++) p[k] = 0;
-        for (int stream = 0; stream < form->streams; stream++) {
-            const float *a = frame + chain * form->chain + stream * row;
-            const float *b = reference + (a - frame);
-            for (int k = 0; k < row; k++) {
-                p[k] += a[k] * b[k] + a[plane + k] * b[plane + k];
-                p[IM + k] += a[plane + k] * b[k] - a[k] * b[plane + k];
-            }
+        for (int k = 0; k < row; k += LANES) {
+            struct pairs sum = {0};
+            for (int stream = 0, at = chain * form->chain + k; stream < streams; stream++, at += row)
+                sum = pairs_add_product(sum, pairs_at(frame + at, plane), pairs_at(reference + at, plane));
+            pairs_put(products[chain] + k, TONES, sum);
         }
-#pragma omp simd reduction(+ : step_re, step_im)
-        for (int k = 0; k < row; k++) {
-            step_re += form->neighbour[k] * (p[k + 1] * p[k] + p[IM + k + 1] * p[IM + k]);
-            step_im += form->neighbour[k] * (p[IM + k + 1] * p[k] - p[k + 1] * p[IM + k]);
-        }
+        products[chain][row] = products[chain][TONES + row] = 0;
     }
-    float slope = atan2f(step_im, step_re) / form->step;
-
-    // One Newton step on the coherence takes it to the best fit over the whole band.
+    struct pairs steps = {0};
+    for (int chain = 0; chain < form->chains; chain++)
+        steps = add_steps(form, steps, products[chain], TONES);
+    struct pair step = pairs_sum(steps);
+    float slope = arc_tangent(step.im, step.re) / form->step;
     turns(form, slope, turn);
-    float gradient = 0, curvature = 0;
-    for (int chain = 0; chain < form->chains; chain++) {
-        const float *p = product[chain];
-        float re = 0, im = 0, re1 = 0, im1 = 0, re2 = 0, im2 = 0;
-#pragma omp simd reduction(+ : re, im, re1, im1, re2, im2)
-        for (int k = 0; k < row; k++) {
-            float x = p[k] * turn[k] + p[IM + k] * turn[IM + k];
-            float y = p[IM + k] * turn[k] - p[k] * turn[IM + k];
-            float at = form->index[k];
-            re += x, im += y, re1 += at * x, im1 += at * y, re2 += at * at * x, im2 += at * at * y;
-        }
-        gradient += im1 * re - re1 * im;
-        curvature += re2 * re + im2 * im - re1 * re1 - im1 * im1;
-    }
-    float reach = 1 / -form->index[0];
-    if (curvature > TINY) slope += fmaxf(-reach, fminf(reach, gradient / curvature));
+    turns(form, slope + refinement(form, products, turn), turn);
 
-    turns(form, slope, turn);
     for (int chain = 0; chain < form->chains; chain++) {
-        struct pair phase = frame_dot(product[chain], turn, row, IM);
-        float size = sqrtf(pair_power(phase));
-        float c = size > TINY ? phase.re / size : 1, s = size > TINY ? phase.im / size : 0;
-        for (int stream = 0; stream < form->streams; stream++) {
-            float *a = frame + chain * form->chain + stream * row;
-#pragma omp simd
-            for (int k = 0; k < row; k++) {
-                float x = c * turn[k] - s * turn[IM + k], y = c * turn[IM + k] + s * turn[k];
-                float re = a[k], im = a[plane + k];
-                a[k] = re * x + im * y;
-                a[plane + k] = im * x - re * y;
-            }
+        struct pairs sum = {0};
+        for (int k = 0; k < row; k += LANES)
+            sum = pairs_add_product(sum, pairs_at(products[chain] + k, TONES), pairs_at(turn + k, TONES));
+        struct pairs phase = pairs_of(pair_phase(pairs_sum(sum)));
+        phase.im = -phase.im;
+        for (int k = 0; k < row; k += LANES) {
+            struct pairs offset = pairs_product(pairs_at(turn + k, TONES), phase);
+            for (int stream = 0, at = chain * form->chain + k; stream < streams; stream++, at += row)
+                pairs_put(frame + at, plane, pairs_product(pairs_at(frame + at, plane), offset));
         }
     }
 }

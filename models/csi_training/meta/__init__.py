@@ -8,8 +8,8 @@ from csi_training.job import Job, Trained
 from csi_training.meta import episodes, rooms
 from csi_training.meta.learner import Learner, noise_of
 
-STEPS = 6000
-STEPS_PER_ROOM = 4
+STEPS = 2700
+STEPS_PER_ROOM = 3
 EPISODES_PER_STEP = 12
 
 

@@ -10,7 +10,9 @@ from csi_agent.methods.meta.prior import TERMS, Prior
 from csi_training.meta.episodes import Episodes
 
 HIDDEN = 64
-WIDTH = 3  # of the embedding; the network's first output is the logit of presence
+# Of the embedding, which follows the logit of presence. Wider ones fit the simulator better and
+# real rooms worse.
+WIDTH = 1
 
 
 class Learner(nn.Module):

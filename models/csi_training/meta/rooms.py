@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -62,7 +63,7 @@ def _visit(simulation: Simulation) -> np.ndarray:
         Sample(batch.csi[a:b], (t[a:b] - second).astype(np.float32), batch.rssi[a:b], tones)
         if b > a
         else None
-        for second, (a, b) in enumerate(zip(edges, edges[1:], strict=False))
+        for second, (a, b) in enumerate(pairwise(edges))
     ]
     motion = _motion(samples)
     return motion[np.arange(-VISIT_S, 0) % len(motion)]  # bursty traffic leaves seconds out

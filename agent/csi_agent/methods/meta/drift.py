@@ -4,8 +4,14 @@ import numpy as np
 
 from csi_agent.methods.meta.fingerprint import Fingerprint
 
-T = dict(memory=600, start=30, usual=0.3, doubt=1.0, keep=0.03, settle=30, repair=1.5)
-BLOCK_S = 5
+MEMORY_S = 600
+VISIT_S = 30  # One visit's own oddity lasts about this long, and is not drift.
+# Sizes are mean squares, in each feature's deviations from second to second.
+VISIT_SIZE = 0.3
+USUAL_SIZE = 0.06
+PAST_REPAIR_SIZE = 2.0
+PAST_REPAIR_AFTER_S = 120
+LASTING_DOUBT = 0.03
 
 
 class Drift:
@@ -15,33 +21,32 @@ class Drift:
         self._fingerprint = fingerprint
         self._reach = np.square(fingerprint.projection * fingerprint.deviation[:, None]).sum(0)
         self._offset = np.zeros_like(fingerprint.deviation)
-        self.seconds = 0.0
-        self.size = 0.0  # mean square, in the features' deviations
+        self._seconds = self._size = 0.0
         self.shift = np.zeros_like(fingerprint.variance)  # in the fingerprint's dimensions
         self.doubt = np.zeros_like(fingerprint.variance)  # the variance of `shift`
 
     @property
     def past_repair(self) -> bool:
-        return self.seconds > 120 and self.size > T["repair"]
+        return self._seconds > PAST_REPAIR_AFTER_S and self._size > PAST_REPAIR_SIZE
 
     def learn(self, features: np.ndarray, chances: np.ndarray) -> None:
-        """From the sums, over some seconds, of the features and of each lesson's chance."""
-        fingerprint, seconds = self._fingerprint, float(chances.sum())
-        self.seconds += seconds
-        missed = features - chances @ fingerprint.lessons - seconds * self._offset
-        self._offset += missed / max(min(self.seconds, T["memory"]), 1)
+        """From some seconds' features [second, feature] and chances [second, lesson]."""
+        seconds = float(chances.sum())
+        self._seconds += seconds
+        expected = chances.sum(0) @ self._fingerprint.lessons + seconds * self._offset
+        self._offset += (chances.sum(1) @ features - expected) / min(self._seconds + 1e-3, MEMORY_S)
         self._weigh()
 
     def explain(self, change: np.ndarray) -> None:
         """The empty room has shown this `change`: keep only what was learned beyond it."""
-        a, b = self._offset / self._fingerprint.deviation, change / self._fingerprint.deviation
-        self._offset -= change * np.clip(a @ b / (b @ b + 1e-9), 0, 1)
+        learned, shown = (x / self._fingerprint.deviation for x in (self._offset, change))
+        self._offset -= change * np.clip(learned @ shown / (shown @ shown + 1e-9), 0, 1)
         self._weigh()
 
     def _weigh(self) -> None:
-        self.size = float(np.mean(np.square(self._offset / self._fingerprint.deviation)))
-        usual = T["usual"] * (0.2 + T["start"] / (self.seconds + 1))
-        belief = self.size**2 / (self.size**2 + usual**2)
+        scaled = self._offset / self._fingerprint.deviation
+        self._size = float(scaled @ scaled) / len(scaled)
+        visits = (self._seconds + 1) / VISIT_S
+        belief = self._size**2 / (self._size**2 + (USUAL_SIZE + VISIT_SIZE / visits) ** 2)
         self.shift = belief * self._offset @ self._fingerprint.projection
-        unsure = T["keep"] + 1 / (1 + self.seconds / T["settle"])
-        self.doubt = T["doubt"] * belief * self.size * unsure * self._reach
+        self.doubt = belief * self._size * (LASTING_DOUBT + 1 / (1 + visits)) * self._reach

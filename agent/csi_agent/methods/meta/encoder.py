@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from csi_agent.features.sample import Features
 from csi_agent.methods.contract import Second
 from csi_agent.model import Model
 from csi_agent.native import lib
@@ -33,14 +34,11 @@ class Encoded(NamedTuple):
     log_packets: np.ndarray
 
 
-def encode(model: Model, second: Second) -> dict[str, Encoded]:
-    encoded = {}
-    for name, features in second.items():
-        outputs = model.run(inputs(features["motion"]))
-        mean = np.add.reduce(outputs) / len(outputs)
-        packets = features["motion"][0, lib.MOTION_PACKETS]
-        encoded[name] = Encoded(mean[0], mean[1:], features["shape"], features["stir"], packets)
-    return encoded
+def encode(model: Model, features: Features) -> Encoded:
+    motion = features["motion"]
+    mean = np.add.reduce(model.run(inputs(motion))) / len(motion)
+    packets = motion[0, lib.MOTION_PACKETS]
+    return Encoded(mean[0], mean[1:], features["shape"], features["stir"], packets)
 
 
 def encode_lesson(model: Model, seconds: Sequence[Second], receiver: str) -> Encoded | None:

@@ -1,11 +1,15 @@
-"""Tells a site's lessons apart by what the channel looked like in each."""
+"""Tells a site's counts apart by what the channel looked like when each was taught."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-T = dict(shrink=0.2, sh0=40.0, alike=5.0, floor=0.4, moved=1.5)
+SHRINKAGE = 0.2
+SECONDS_FOR_COVARIANCE = 40  # With fewer, correlations between features are mostly chance.
+SECONDS_ALIKE = 5  # The channel's shape wanders slowly, so five seconds are worth about one.
+LEAST_VISIT_VARIANCE = 0.4
+UNEXPLAINED_AGAIN = 1.5
 
 
 def pooled_covariance(
@@ -17,7 +21,7 @@ def pooled_covariance(
     spare = len(within) - len(classes)
     deviation = np.sqrt(np.square(within).sum(0) / spare) + 1e-4
     within /= deviation
-    trust = (1 - shrinkage) * spare / (T["sh0"] + spare)
+    trust = (1 - shrinkage) * spare / (SECONDS_FOR_COVARIANCE + spare)
     correlation = trust / spare * (within.T @ within) + (1 - trust) * np.eye(len(deviation))
     return centres, deviation, correlation
 
@@ -30,29 +34,30 @@ class Fingerprint(NamedTuple):
     projection: np.ndarray  # [feature, dimension]
     variance: np.ndarray  # [dimension]: from one visit to the next
 
-    @property
-    def means(self) -> np.ndarray:
-        return self.lessons @ self.projection
-
     @classmethod
-    def fit(cls, lessons: Sequence[np.ndarray], trend: np.ndarray | None = None) -> "Fingerprint":
+    def fit(cls, lessons: Sequence[np.ndarray], trend: np.ndarray) -> "Fingerprint":
         """Linear discriminant analysis of each lesson's [second, feature].
 
         `trend` [lesson, term] spans how the lessons ought to differ. Whatever else differs
-        between them (an antenna knocked, a door left open) may differ again on a later visit.
+        between them (an antenna knocked, a door left open) may differ again on a later visit,
+        and so counts for little. Without this, a site recognises recordings and not crowds.
         """
-        centres, deviation, covariance = pooled_covariance(lessons, T["shrink"])
+        centres, deviation, correlation = pooled_covariance(lessons, SHRINKAGE)
         apart = (centres - centres.mean(0, dtype=float)) / deviation
-        directions = np.linalg.solve(covariance * T["alike"], apart.T)
+        directions = np.linalg.solve(correlation * SECONDS_ALIKE, apart.T)
         sizes, mixes = np.linalg.eigh(apart @ directions)
         # The lessons are centred, so the first of these directions is empty.
         projection = directions @ (mixes[:, 1:] / np.sqrt(np.maximum(sizes[1:], 1e-6)))
 
         means = apart @ projection
-        visit = T["floor"] * np.eye(means.shape[1])
-        if trend is not None:
-            unexplained = means - trend @ np.linalg.lstsq(trend, means, rcond=None)[0]
-            visit += T["moved"] * unexplained.T @ unexplained / len(lessons)
-        variance, turn = np.linalg.eigh(visit)
-        projection = projection @ turn / deviation[:, None]
-        return cls(*(x.astype(np.float32) for x in (centres, deviation, projection, variance)))
+        unexplained = means - trend @ np.linalg.lstsq(trend, means, rcond=None)[0]
+        variance, turn = np.linalg.eigh(
+            UNEXPLAINED_AGAIN * unexplained.T @ unexplained / len(means)
+        )
+        fitted = (
+            centres,
+            deviation,
+            projection @ turn / deviation[:, None],
+            variance + LEAST_VISIT_VARIANCE,
+        )
+        return cls(*(array.astype(np.float32) for array in fitted))

@@ -8,10 +8,12 @@ import numpy as np
 
 from csi_agent.label import EMPTY, Label
 from csi_agent.methods.contract import Head
-from csi_agent.methods.meta import counting, placing, presence
+from csi_agent.methods.meta.crowds import Crowds, candidates, fit_crowds
 from csi_agent.methods.meta.encoder import Encoded
 from csi_agent.methods.meta.fingerprint import Fingerprint
 from csi_agent.methods.meta.likeness import Likeness
+from csi_agent.methods.meta.places import Places, fit_places
+from csi_agent.methods.meta.presence import Quiet, fit_quiet
 from csi_agent.methods.meta.prior import Prior
 
 TASKS: dict[str, Callable[[Label], Any]] = {
@@ -23,11 +25,11 @@ TASKS: dict[str, Callable[[Label], Any]] = {
 class View(NamedTuple):
     """One receiver's part of a head."""
 
-    quiet: presence.Quiet
-    crowds: counting.Crowds
-    still: np.ndarray | None = None  # [label]: which stir the channel no more than an empty room
-    zone: placing.Places | None = None
-    positions: placing.Places | None = None
+    quiet: Quiet
+    crowds: Crowds
+    still: np.ndarray  # [label]: which stir the channel no more than an empty room
+    zone: Places | None = None
+    positions: Places | None = None
 
 
 def walking_counts(labels: Sequence[Label]) -> list[int]:
@@ -47,7 +49,7 @@ def places(labels: Sequence[Label], task: str) -> dict[Hashable, list[int]]:
 def fit_view(prior: Prior, labels: Sequence[Label], lessons: Sequence[Encoded | None]) -> View:
     """`lessons` has what one receiver heard of each label, or None."""
     heard = {label: x for label, x in zip(labels, lessons, strict=True) if x is not None}
-    quiet = presence.fit(heard.get(EMPTY), [x for label, x in heard.items() if label != EMPTY])
+    quiet = fit_quiet(heard.get(EMPTY), [x for label, x in heard.items() if label != EMPTY])
     counts = walking_counts(labels)
     crowds = {count: heard[Label(count)] for count in counts if Label(count) in heard}
     still = np.array([x is None or np.median(x.stir[:, 0]) < quiet.stir for x in lessons], bool)
@@ -56,14 +58,11 @@ def fit_view(prior: Prior, labels: Sequence[Label], lessons: Sequence[Encoded | 
         groups = [[lessons[i] for i in indices] for indices in places(labels, task).values()]
         seen = [[x for x in group if x is not None] for group in groups]
         if len(seen) > 1 and all(seen):
-            placed[task] = placing.fit(seen)
-    return View(quiet, counting.fit(prior, counting.candidates(counts), crowds), still, **placed)
+            placed[task] = fit_places(seen)
+    return View(quiet, fit_crowds(prior, candidates(counts), crowds), still, **placed)
 
 
-_RECORDS = {
-    kind.__name__: kind
-    for kind in (View, presence.Quiet, counting.Crowds, Fingerprint, placing.Places, Likeness)
-}
+_RECORDS = {kind.__name__: kind for kind in (View, Quiet, Crowds, Fingerprint, Places, Likeness)}
 
 
 def flatten(record: Any, path: str) -> Head:

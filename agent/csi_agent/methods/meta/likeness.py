@@ -7,7 +7,9 @@ import numpy as np
 
 from csi_agent.methods.meta.fingerprint import pooled_covariance
 
-T = dict(shrink=0.1, own=0.2, rank=12, nu=8)
+SHRINKAGE = 0.15
+OWN_DIRECTIONS = 12
+FREEDOM = 8  # degrees of it
 
 
 class Likeness(NamedTuple):
@@ -21,14 +23,14 @@ class Likeness(NamedTuple):
     @classmethod
     def fit(cls, classes: Sequence[np.ndarray], own_share: float) -> "Likeness":
         """From each class's [second, feature]."""
-        centres, deviation, covariance = pooled_covariance(classes, T["shrink"])
+        centres, deviation, covariance = pooled_covariance(classes, SHRINKAGE)
         whitening = np.linalg.inv(np.linalg.cholesky(covariance)).T / deviation[:, None]
-        directions = np.zeros((len(classes), T["rank"], len(deviation)))
+        directions = np.zeros((len(classes), OWN_DIRECTIONS, len(deviation)))
         volumes = np.zeros(len(classes))
         for index, (seconds, centre) in enumerate(zip(classes, centres, strict=True)):
             varied = (seconds - centre) @ whitening / np.sqrt(len(seconds))
             _, sizes, main = np.linalg.svd(varied, full_matrices=False)
-            wider = own_share * sizes[: T["rank"]] ** 2
+            wider = own_share * sizes[:OWN_DIRECTIONS] ** 2
             directions[index, : len(wider)] = (
                 main[: len(wider)] * np.sqrt(wider / (1 + wider))[:, None]
             )
@@ -44,4 +46,4 @@ class Likeness(NamedTuple):
         if len(blends):  # Their weights add up to 1, so differences blend as the means do.
             distances = np.r_[distances, ((blends @ (apart @ apart.T)) * blends).sum(1)]
             volumes = np.r_[volumes, np.zeros(len(blends))]
-        return -(len(features) + T["nu"]) / 2 * np.log(T["nu"] + np.maximum(distances, 0)) - volumes
+        return -(len(features) + FREEDOM) / 2 * np.log(FREEDOM + np.maximum(distances, 0)) - volumes

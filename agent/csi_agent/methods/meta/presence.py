@@ -19,7 +19,7 @@ AT_ONCE = 1.0  # so far over the level of walking, one second is enough
 
 RECENT_S = 5
 REFRESH_AFTER_S = 10
-REFRESH_OVER_S = 20
+REFRESH_OVER_S = 120
 ANOTHER_ROOM = 0.5  # a `distance`
 ESTRANGED_S = 180
 SETTLED_S = 900  # Nobody sits this long without shifting: it was the furniture that moved.
@@ -43,7 +43,7 @@ class Quiet(NamedTuple):
 UNTAUGHT = Quiet(stir=np.inf, logit=2.0)
 
 
-def fit(empty: Encoded | None, occupied: Sequence[Encoded]) -> Quiet:
+def fit_quiet(empty: Encoded | None, occupied: Sequence[Encoded]) -> Quiet:
     if empty is None:
         # Behind a wall, people barely stir the channel. Empty must then be quieter than they are.
         quietest = [np.quantile(lesson.stir[:, 0], 0.05) for lesson in occupied]
@@ -65,8 +65,8 @@ class Watch:
         self._reference = quiet.shape
         self._recent: deque[tuple[bool, float, float]] = deque(maxlen=RECENT_S)
         self._smoothed = self._anchor = quiet.shape
-        self._unchanged_s = self._empty_s = self._estranged_s = 0
-        self._shift: np.ndarray | float = 0.0
+        self._unchanged_s = self._empty_s = self._averaged_s = self._estranged_s = 0
+        self._shift: np.ndarray | None = None
         self.arrival = self.someone = False
 
     def forget(self) -> None:
@@ -82,7 +82,7 @@ class Watch:
 
     def as_taught(self, now: Encoded) -> Encoded:
         """This second, less what the empty room has drifted by since it was taught."""
-        return now._replace(shape=now.shape - self._shift)
+        return now if self._shift is None else now._replace(shape=now.shape - self._shift)
 
     def step(self, now: Encoded, occupied: bool) -> None:
         """Sets `arrival` (somebody has clearly come) and `someone` (may still be there)."""
@@ -118,13 +118,14 @@ class Watch:
         """Follow the room while it is surely empty. Gives the change in its shape, if any."""
         if self._empty_s < REFRESH_AFTER_S or self._empty_s % RECENT_S:
             return None
-        share = RECENT_S / min(self._empty_s - REFRESH_AFTER_S + RECENT_S, REFRESH_OVER_S)
+        self._averaged_s = (self._averaged_s if self._like(self._reference) else 0) + RECENT_S
+        share = RECENT_S / min(self._averaged_s, REFRESH_OVER_S)
         change = (self._smoothed - self._reference) * share
         self._reference = self._reference + change
         estranged = distance(self._reference, self._quiet.shape) > ANOTHER_ROOM
         self._estranged_s = self._estranged_s + RECENT_S if estranged else 0
         change[:, lib.PROFILE_SPREAD] = 0  # An empty room's spread is only the radio's noise.
-        self._shift = self._shift + change
+        self._shift = change if self._shift is None else self._shift + change
         return change
 
     def _like(self, shape: np.ndarray) -> bool:

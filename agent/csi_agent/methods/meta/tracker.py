@@ -2,125 +2,103 @@
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
 from csi_agent.features.recent import HOLD_S
 from csi_agent.label import Label
 from csi_agent.methods.contract import Answer, Second
-from csi_agent.methods.meta import counting, head
+from csi_agent.methods.meta.counting import Counter, Evidence
+from csi_agent.methods.meta.crowds import features_of
 from csi_agent.methods.meta.encoder import Encoded, encode
-from csi_agent.methods.meta.pairs import untaught_pairs
-from csi_agent.methods.meta.placing import Placer
+from csi_agent.methods.meta.head import TASKS, View, places, walking_counts
+from csi_agent.methods.meta.locating import Locator
 from csi_agent.methods.meta.presence import Watch
 from csi_agent.model import Model
 
 WARM_UP_S = 2  # A room is not called empty before a still person has had time to stir.
-SURE_OF_PRESENCE = 0.99
-SURE_OF_STILL_COUNT = 0.6  # People who sit still are seen, but hardly counted.
+SURE = 0.99
+SURE_OF_STILL_COUNT = 0.6  # People who keep still are seen, but hardly counted.
+# How likely a taught place that stirs nothing must be, to fill the room and to keep it filled.
+STILL_ARRIVES, STILL_STAYS = 0.7, 0.02
 
 
-class Locator:
-    """The taught zones or positions, and the likeliest of them."""
+class Listener:
+    """One receiver's part in the tracker."""
 
-    def __init__(self, labels: Sequence[Label], views: Mapping[str, head.View], task: str) -> None:
-        taught = head.places(labels, task)
-        self._places: list = list(taught)
-        self._first = int(None in taught)
-        self._still = [
-            all(view.still is not None and view.still[indices].all() for view in views.values())
-            for indices in taught.values()
-        ]
-        blends = np.empty((0, len(taught)))
-        if task == "positions":
-            pairs, blends = untaught_pairs([spots or () for spots in self._places])
-            self._places += pairs
-        seeing = {name: getattr(view, task) for name, view in views.items() if getattr(view, task)}
-        self.placer = Placer(seeing, blends)
+    def __init__(self, view: View) -> None:
+        self.watch, self.evidence = Watch(view.quiet), Evidence(view.crowds)
 
-    def place(self) -> object:
-        return self._places[self.placer.best(self._first)]
+    @property
+    def past_repair(self) -> bool:
+        drift = self.evidence.drift
+        return self.watch.past_repair or bool(drift and drift.past_repair)
 
-    def sees_someone_still(self) -> bool:
-        """Whether the room looks like a place where a person was taught that did not stir it."""
-        best = int(self.placer.chances.argmax())
-        return (
-            bool(self._first)
-            and 0 < best < len(self._still)
-            and self._still[best]
-            and self.placer.chances[0] < 0.01
-        )
+    def hear(self, now: Encoded, occupied: bool) -> Encoded:
+        self.watch.step(now, occupied)
+        change = self.watch.refresh()
+        if change is not None and self.evidence.drift:
+            self.evidence.drift.explain(features_of(change))
+        return self.watch.as_taught(now)
 
 
 class MetaTracker:
     def __init__(
-        self,
-        model: Model,
-        labels: Sequence[Label],
-        views: Mapping[str, head.View],
-        untaught: head.View,
+        self, model: Model, labels: Sequence[Label], views: Mapping[str, View], untaught: View
     ) -> None:
-        self._model, self._views, self._untaught = model, dict(views), untaught
-        self._watches: dict[str, Watch] = {}
-        self._crowds = {name: view.crowds for name, view in views.items()}
-        taught = head.walking_counts(labels)
-        self._counter = counting.Counter(
-            counting.candidates(taught), np.array(taught), self._crowds
-        )
+        self._model, self._untaught = model, untaught
+        self._listeners = {name: Listener(view) for name, view in views.items()}
+        self._counter = Counter(walking_counts(labels))
         self._locators = {
-            task: Locator(labels, views, task) for task in head.TASKS if head.places(labels, task)
+            task: Locator(labels, views, task) for task in TASKS if places(labels, task)
         }
         self.resume()
 
     def resume(self) -> None:
         self._occupied = False
         self._seconds = 0
-        self._latest: dict[str, tuple[int, Encoded]] = {}
+        self._latest: dict[Listener, tuple[int, Encoded]] = {}
         self._counter.forget()
-        for watch in self._watches.values():
-            watch.forget()
+        for listener in self._listeners.values():
+            listener.watch.forget()
         for locator in self._locators.values():
-            locator.placer.forget()
+            locator.forget()
 
     def step(self, second: Second) -> Answer:
         self._seconds += 1
-        fresh = {name: self._watch(name, now) for name, now in encode(self._model, second).items()}
-        # In bursty traffic receivers take turns to be silent, so each one's last second stands.
-        self._latest |= {name: (self._seconds, now) for name, now in fresh.items()}
-        heard = {n: now for n, (at, now) in self._latest.items() if self._seconds - at <= HOLD_S}
-        watches = [self._watches[name] for name in heard]
+        fresh = {}
+        for name, features in second.items():
+            if name not in self._listeners:
+                self._listeners[name] = Listener(self._untaught)
+            listener = self._listeners[name]
+            fresh[name] = listener.hear(encode(self._model, features), self._occupied)
+            self._latest[listener] = self._seconds, fresh[name]
         for locator in self._locators.values():
-            locator.placer.step(fresh)
+            locator.step(fresh)
+        # In bursty traffic receivers take turns to be silent, so each one's last second stands.
+        heard = {x: now for x, (at, now) in self._latest.items() if self._seconds - at <= HOLD_S}
 
-        was_occupied = self._occupied
-        moving = any(watch.arrival for watch in watches)
-        staying = was_occupied and any(watch.someone for watch in watches)
-        still = any(locator.sees_someone_still() for locator in self._locators.values())
-        self._occupied = moving or staying or (still and not all(w.settled for w in watches))
-        if was_occupied and not self._occupied:
+        moving = any(listener.watch.arrival for listener in heard)
+        self._occupied = moving or self._someone_stays([listener.watch for listener in heard])
+        if self._occupied:
+            answer = self._describe(heard, moving)
+        else:
             self._counter.forget()
-        answer = (
-            self._describe(heard, moving)
-            if self._occupied
-            else Answer(count=0, confidence=SURE_OF_PRESENCE)
-        )
-        if self._counter.past_repair or any(watch.past_repair for watch in watches):
-            return Answer("room_changed")
-        return answer if self._occupied or self._seconds > WARM_UP_S else Answer("warming_up")
+            answer = (
+                Answer(count=0, confidence=SURE)
+                if self._seconds > WARM_UP_S
+                else Answer("warming_up")
+            )
+        return Answer("room_changed") if any(x.past_repair for x in heard) else answer
 
-    def _watch(self, name: str, now: Encoded) -> Encoded:
-        if name not in self._watches:
-            view = self._views.get(name, self._untaught)
-            self._watches[name], self._crowds[name] = Watch(view.quiet), view.crowds
-        watch = self._watches[name]
-        watch.step(now, self._occupied)
-        if (change := watch.refresh()) is not None:
-            self._counter.explain(name, change)
-        return watch.as_taught(now)
+    def _someone_stays(self, watches: Sequence[Watch]) -> bool:
+        if self._occupied and any(watch.someone for watch in watches):
+            return True
+        needed = STILL_STAYS if self._occupied else STILL_ARRIVES
+        still = any(x.chance_of_someone_still() > needed for x in self._locators.values())
+        return still and not all(watch.settled for watch in watches)
 
-    def _describe(self, heard: Mapping[str, Encoded], moving: bool) -> Answer:
-        count, chance = self._counter.step(heard, moving)
-        found: dict = {task: locator.place() for task, locator in self._locators.items()}
-        if "positions" in found and count < len(found["positions"]):
+    def _describe(self, heard: Mapping[Listener, Encoded], moving: bool) -> Answer:
+        count, chance = self._counter.step({x.evidence: now for x, now in heard.items()}, moving)
+        found = {task: locator.place() for task, locator in self._locators.items()}
+        if count < len(found.get("positions", ())):
             count, chance = len(found["positions"]), SURE_OF_STILL_COUNT
-        chance = min(chance, SURE_OF_PRESENCE if moving else SURE_OF_STILL_COUNT)
+        chance = min(chance, SURE if moving else SURE_OF_STILL_COUNT)
         return Answer(count=count, confidence=chance, **found)
