@@ -6,11 +6,11 @@ import signal
 import socket
 import subprocess
 import sys
-from importlib.util import find_spec
 
 import pytest
 
 from csi_agent.client import Client
+from csi_agent.daemon import systemd
 from daemons import PATIENCE_S, running, until
 from support import AGENT, agent, require
 
@@ -88,7 +88,7 @@ os.execv(sys.argv[1], sys.argv[1:])
 
 
 def test_activation_readiness_and_the_watchdog(tmp_path):
-    require(find_spec("systemd"), "systemd-python is not installed")
+    require(systemd.daemon, "systemd-python is not installed")
     with (
         socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager,
         socket.socket(socket.AF_UNIX) as listener,
