@@ -63,6 +63,17 @@ def test_after_a_kill_it_starts_again_and_it_stops_cleanly_whatever_is_going_on(
     assert not daemon.socket.exists()
 
 
+def test_it_stops_cleanly_while_it_is_still_starting(tmp_path):
+    command = [*AGENT, "run", "--source", "sim", "--socket", "socket", "--site", "site"]
+    with subprocess.Popen(command, cwd=tmp_path) as process:
+        try:
+            until((tmp_path / "socket").exists)
+        finally:
+            process.terminate()
+        assert process.wait(PATIENCE_S) == 0
+    assert list(tmp_path.iterdir()) == []
+
+
 @pytest.mark.parametrize(
     ("words", "complaint"),
     [

@@ -24,18 +24,22 @@ log = logging.getLogger(__name__)
 async def serve(config: Config, sources: Sequence[Source]) -> None:
     network.check(config)
     systemd.warn_if_unable()
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with AsyncExitStack() as parts:
         if config.mqtt.role == "worker":
             work = (await parts.enter_async_context(network.worker(config))).run()
         else:
             work = await _sensing(config, sources, parts)
         working = asyncio.create_task(work)
-        for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, working.cancel)
+        working.add_done_callback(lambda _: stop.set())
         systemd.notify("READY=1")
-        with suppress(asyncio.CancelledError):
-            await working
+        await stop.wait()
         systemd.notify("STOPPING=1")
+        working.cancel()
+        with suppress(asyncio.CancelledError):
+            await working  # If it failed, so does the daemon, and systemd starts a fresh one.
     log.info("stopped")
 
 
