@@ -45,9 +45,8 @@ def root(tmp_path_factory):
     run(program("systemd-sysusers"), f"--root={root}")
     run("cp", "-a", ROOT / "systemd", root / "srv")
     (root / "srv/scene").write_text("0")
-    (root / "etc/machine-id").write_text(
-        uuid.uuid4().hex + "\n"
-    )  # or a first boot enables all units
+    # Without an id this would be a first boot, which enables every unit.
+    (root / "etc/machine-id").write_text(uuid.uuid4().hex + "\n")
     make("install", root, f"SOURCE={SIMULATED}")
     return root
 

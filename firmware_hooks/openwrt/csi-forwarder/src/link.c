@@ -72,7 +72,8 @@ const char *link_open(struct link *link) {
     struct {
         struct challenge agent;
         struct hello router;
-    } said = {.router = {{.magic = "CSIF", .version = VERSION}, .identity = link->identity}};
+    } said = {.router.challenge = {.magic = {'C', 'S', 'I', 'F'}, .version = VERSION},
+              .router.identity = link->identity};
     struct verdict verdict;
     const char *problem;
     if ((problem = fill_randomly(said.router.challenge.nonce, NONCE_BYTES)) ||
