@@ -27,15 +27,20 @@ def visit(
     room: Simulation, scenes: Sequence[Scene], seconds: int, name: str = "", take: str = ""
 ) -> list[Recording]:
     """People come in for each scene in turn, and stay for some seconds."""
-    recordings, receivers = [], Receivers(None)
+    recordings = []
     for label, spots in scenes:
         if spots is None:
             room.walk(label.count or 0)
         else:
             room.stand(spots)
-        stay = [_second(room, receivers) for _ in range(seconds)]
-        recordings.append(Recording(label, stay, name, take))
+        recordings.append(Recording(label, list(listen(room, seconds)), name, take))
     return recordings
+
+
+def listen(room: Simulation, seconds: int) -> Iterator[dict[str, Sample]]:
+    """The next seconds in the room, as its receivers would take them."""
+    receivers = Receivers(None)
+    return (_second(room, receivers) for _ in range(seconds))
 
 
 def marks(room: Simulation, columns: int, rows: int) -> list[Position]:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
@@ -10,7 +9,8 @@ from csi_agent.features.sample import Sample
 from csi_agent.features.window import Window
 from csi_agent.label import Label
 from csi_agent.simulator import Simulation
-from csi_training.job import Recording
+from csi_training.recordings import Recording
+from csi_training.scenes import TRAINING_SEEDS, listen
 
 VISIT_S = 12
 MOST_PEOPLE = 10
@@ -26,7 +26,7 @@ def simulated(seed: Sequence[int]) -> Room:
     rng = np.random.default_rng(seed)
     radio = rng.choice(list(RADIO_SHARES), p=list(RADIO_SHARES.values()))
     simulation = Simulation(
-        int(rng.integers(2**32, 2**62)),  # never a seed that a test or an evaluation would pick
+        int(rng.integers(TRAINING_SEEDS, 2**62)),
         str(radio),
         rate_hz=rng.choice(list(RATE_SHARES), p=list(RATE_SHARES.values())) * rng.uniform(0.8, 1.1),
         streams=int(rng.integers(1, 3)) if radio == "ath9k" or rng.random() < 0.3 else None,
@@ -55,17 +55,7 @@ def recorded(recordings: Sequence[Recording]) -> list[Room]:
 
 
 def _visit(simulation: Simulation) -> np.ndarray:
-    start = simulation.now
-    (batch,) = simulation.advance(VISIT_S + 2)
-    t, tones = batch.t - start, batch.layout.tones.astype(np.float32)
-    edges = np.searchsorted(t, np.arange(VISIT_S + 3))
-    samples = [
-        Sample(batch.csi[a:b], (t[a:b] - second).astype(np.float32), batch.rssi[a:b], tones)
-        if b > a
-        else None
-        for second, (a, b) in enumerate(pairwise(edges))
-    ]
-    motion = _motion(samples)
+    motion = _motion([second.get("1") for second in listen(simulation, VISIT_S + 2)])
     return motion[np.arange(-VISIT_S, 0) % len(motion)]  # bursty traffic leaves seconds out
 
 
