@@ -1,12 +1,14 @@
 """Our default method: an encoder meta-trained through the closed-form head that sites fit."""
 
+from typing import Any
+
 import numpy as np
 import torch
 
 from csi_training import loop
 from csi_training.job import Job, Trained
 from csi_training.meta import episodes, rooms
-from csi_training.meta.learner import Learner, noise_of
+from csi_training.meta.learner import Learner, encoder, noise_of
 
 STEPS = 2700
 STEPS_PER_ROOM = 3
@@ -23,16 +25,18 @@ def train(job: Job) -> Trained:
             loop.say(f"simulating room {index + 1} of {count}")
         simulated.append(rooms.simulated([job.seed, index]))
     own = rooms.recorded(job.recordings or ())
-    return train_on([simulated, own] if own else [simulated], steps, job)
+    torch.manual_seed(job.seed)
+    return train_on(encoder(), [simulated, own] if own else [simulated], steps, job)
 
 
-def train_on(sets: list[list[rooms.Room]], steps: int, job: Job) -> Trained:
+def train_on(
+    network: torch.nn.Sequential, sets: list[list[rooms.Room]], steps: int, job: Job
+) -> Trained:
     def draw(rng: np.random.Generator, count: int) -> episodes.Episodes:
         chosen = [sets[index % len(sets)] for index in range(count)]
         return episodes.draw(rng, [among[rng.integers(len(among))] for among in chosen])
 
-    torch.manual_seed(job.seed)
-    learner = Learner().to(loop.device())
+    learner = Learner(network).to(loop.device())
     loop.optimise(
         learner,
         lambda rng: learner.loss(draw(rng, EPISODES_PER_STEP)),
@@ -44,9 +48,9 @@ def train_on(sets: list[list[rooms.Room]], steps: int, job: Job) -> Trained:
     )
     calibration = torch.tensor(draw(np.random.default_rng(job.seed), 100).inputs)
     with torch.no_grad():
-        network = learner.cpu().network
+        learner.cpu()
         noise = noise_of(network(calibration).mean(-2)[:, 1:, ..., 1:])
-        last = network[-1]
+        last: Any = network[-1]
         last.weight[1:] /= noise[:, None]
         last.bias[1:] /= noise
         prior = {name: value.detach() for name, value in vars(learner.prior()).items()}

@@ -15,16 +15,15 @@ HIDDEN = 64
 WIDTH = 1
 
 
+def encoder() -> nn.Sequential:
+    layers = nn.Linear(INPUTS, HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, HIDDEN), nn.ReLU()
+    return nn.Sequential(*layers, nn.Linear(HIDDEN, 1 + WIDTH))
+
+
 class Learner(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, network: nn.Sequential) -> None:
         super().__init__()
-        self.network = nn.Sequential(
-            nn.Linear(INPUTS, HIDDEN),
-            nn.ReLU(),
-            nn.Linear(HIDDEN, HIDDEN),
-            nn.ReLU(),
-            nn.Linear(HIDDEN, 1 + WIDTH),
-        )
+        self.network = network
         self.mean = nn.Parameter(torch.zeros(TERMS * WIDTH))
         self.root = nn.Parameter(torch.eye(TERMS * WIDTH))
         self.log_visit = nn.Parameter(torch.full([WIDTH], -3.0))

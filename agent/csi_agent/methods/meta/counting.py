@@ -13,6 +13,8 @@ RARER_BY = 0.95  # with each person beyond those taught
 USUAL_VOLUNTEERS = 3.5  # Whoever teaches more than this has likely taught the largest crowd.
 STEADINESS = 0.6
 LEARN_EVERY_S = 10
+STILL_BELOW = 1.5  # one person's embedding, in deviations
+REST_S = 4
 
 
 class Evidence:
@@ -21,6 +23,11 @@ class Evidence:
     def __init__(self, crowds: Crowds) -> None:
         self._crowds = crowds
         self._busy: list[tuple[np.ndarray, np.ndarray]] = []
+        towards = np.sign(crowds.means[-1] - crowds.means[0])
+        self._growth = towards * crowds.scale
+        self._least = (
+            (crowds.means @ towards).min() - STILL_BELOW - 2 * crowds.variances[0].sum() ** 0.5
+        )
         self.drift = crowds.fingerprint and Drift(crowds.fingerprint)
 
     def expected(self) -> tuple[np.ndarray, np.ndarray]:
@@ -32,6 +39,10 @@ class Evidence:
         means = (fingerprint.lessons @ fingerprint.projection)[nearest]
         variances = np.broadcast_to(fingerprint.variance + self.drift.doubt, means.shape)
         return np.hstack([crowds.means, means]), np.hstack([crowds.variances, variances])
+
+    def too_still(self, now: Encoded) -> bool:
+        """Whether there is less movement than any count would make."""
+        return now.embedding @ self._growth < self._least
 
     def observe(self, now: Encoded) -> list[np.ndarray]:
         crowds, fingerprint = self._crowds, self._crowds.fingerprint
@@ -62,13 +73,22 @@ class Counter:
         self._off_by = np.abs(counts[:, None] - counts).astype(float)
         self._expecting: list[Evidence] = []
         self._answer: int | None = None
+        self._resting_s = 0
 
     def forget(self) -> None:
         self._visits.forget()
         self._expecting, self._answer = [], None
 
+    def rest(self) -> int:
+        """A second in which nobody walks. Soon all that is known is that somebody is there."""
+        self._resting_s += 1
+        if self._resting_s == REST_S:
+            self.forget()
+        return (self._answer or 0) + 1
+
     def step(self, heard: Mapping[Evidence, Encoded], moving: bool) -> tuple[int, float]:
         """The count, and the chance that it is right."""
+        self._resting_s = 0
         if list(heard) != self._expecting:
             self._expecting = list(heard)
             expected = zip(*(evidence.expected() for evidence in heard), strict=True)

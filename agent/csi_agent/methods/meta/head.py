@@ -13,7 +13,7 @@ from csi_agent.methods.meta.encoder import Encoded
 from csi_agent.methods.meta.fingerprint import Fingerprint
 from csi_agent.methods.meta.likeness import Likeness
 from csi_agent.methods.meta.places import Places, fit_places
-from csi_agent.methods.meta.presence import Quiet, fit_quiet
+from csi_agent.methods.meta.quiet import Quiet, fit_quiet
 from csi_agent.methods.meta.prior import Prior
 
 TASKS: dict[str, Callable[[Label], Any]] = {
@@ -52,7 +52,9 @@ def fit_view(prior: Prior, labels: Sequence[Label], lessons: Sequence[Encoded | 
     quiet = fit_quiet(heard.get(EMPTY), [x for label, x in heard.items() if label != EMPTY])
     counts = walking_counts(labels)
     crowds = {count: heard[Label(count)] for count in counts if Label(count) in heard}
-    still = np.array([x is None or np.median(x.stir[:, 0]) < quiet.stir for x in lessons], bool)
+    still = np.array(
+        [x is None or np.median(x.stir[:, 0]) < quiet.most_stir for x in lessons], bool
+    )
     placed = {}
     for task in TASKS:
         groups = [[lessons[i] for i in indices] for indices in places(labels, task).values()]

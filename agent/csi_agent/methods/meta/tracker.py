@@ -10,7 +10,7 @@ from csi_agent.methods.meta.crowds import features_of
 from csi_agent.methods.meta.encoder import Encoded, encode
 from csi_agent.methods.meta.head import TASKS, View, places, walking_counts
 from csi_agent.methods.meta.locating import Locator
-from csi_agent.methods.meta.presence import Watch
+from csi_agent.methods.meta.watch import Watch
 from csi_agent.model import Model
 
 WARM_UP_S = 2  # A room is not called empty before a still person has had time to stir.
@@ -28,15 +28,14 @@ class Listener:
 
     @property
     def past_repair(self) -> bool:
-        drift = self.evidence.drift
-        return self.watch.past_repair or bool(drift and drift.past_repair)
+        return any(x and x.past_repair for x in (self.watch.reference, self.evidence.drift))
 
     def hear(self, now: Encoded, occupied: bool) -> Encoded:
-        self.watch.step(now, occupied)
-        change = self.watch.refresh()
+        """This second, less what the empty room has drifted by since it was taught."""
+        change, reference = self.watch.step(now, occupied), self.watch.reference
         if change is not None and self.evidence.drift:
             self.evidence.drift.explain(features_of(change))
-        return self.watch.as_taught(now)
+        return now._replace(shape=now.shape - reference.shift) if reference else now
 
 
 class MetaTracker:
@@ -96,9 +95,12 @@ class MetaTracker:
         return still and not all(watch.settled for watch in watches)
 
     def _describe(self, heard: Mapping[Listener, Encoded], moving: bool) -> Answer:
-        count, chance = self._counter.step({x.evidence: now for x, now in heard.items()}, moving)
+        seconds = {listener.evidence: now for listener, now in heard.items()}
+        if all(evidence.too_still(now) for evidence, now in seconds.items()):
+            count, chance = self._counter.rest(), SURE_OF_STILL_COUNT
+        else:
+            count, chance = self._counter.step(seconds, moving)
         found = {task: locator.place() for task, locator in self._locators.items()}
         if count < len(found.get("positions", ())):
             count, chance = len(found["positions"]), SURE_OF_STILL_COUNT
-        chance = min(chance, SURE if moving else SURE_OF_STILL_COUNT)
-        return Answer(count=count, confidence=chance, **found)
+        return Answer(count=count, confidence=min(chance, SURE), **found)
