@@ -64,6 +64,7 @@ class Client:
         return ((csi["receiver"], unpack(csi["chunk"])) if csi else ("", []) for csi in tapped)
 
     def _messages(self) -> Iterator[dict]:
+        message: Any
         with suppress(ValueError, msgpack.UnpackException):
             while isinstance(message := next(self._unpacker, {}), dict):
                 if "error" in message:

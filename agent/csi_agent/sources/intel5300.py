@@ -16,7 +16,7 @@ NETLINK_CONNECTOR, SOL_NETLINK, ADD_MEMBERSHIP = 11, 270, 1
 CONNECTORS = Path("/proc/net/connector")
 USUAL_INDEX = 26
 PEAK_BYTES_PER_SECOND = 20_000 * 2304  # with the kernel's overhead
-READ_BYTES = 1 << 19
+READ_BYTES = 1 << 18  # Larger reads save no CPU, and their decoded packets cost memory.
 NO_DRIVER = "the CSI Tool's driver is not loaded; see docs/hardware.md"
 
 
