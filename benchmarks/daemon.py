@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import csiread
-from measure import show, wall_seconds
+from measure import percent_of_a_core, show, wall_seconds
 
 from csi_agent.formats import encode
 from csi_agent.simulator import Simulation
@@ -47,16 +47,6 @@ class Radio:
                 time.sleep(early)
             self._link.play([connector.renumbered(record, self.sent, round(due * 1e6))])
             self.sent += 1
-
-
-def percent_of_a_core(pid: int, meanwhile: partial) -> float:
-    def spent_s() -> float:
-        threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
-        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
-
-    before, start = spent_s(), time.monotonic()
-    meanwhile()
-    return 100 * (spent_s() - before) / (time.monotonic() - start)
 
 
 def decode_with_csiread() -> None:

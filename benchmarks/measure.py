@@ -23,6 +23,18 @@ def wall_seconds(work: Callable[[], object], rounds: int = 5) -> float:
     return _best(work, rounds, time.perf_counter)
 
 
+def percent_of_a_core(pid: int, meanwhile: Callable[[], object]) -> float:
+    """What all of another process's threads use while `meanwhile` runs."""
+
+    def spent_s() -> float:
+        threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
+    before, start = spent_s(), time.monotonic()
+    meanwhile()
+    return 100 * (spent_s() - before) / (time.monotonic() - start)
+
+
 def _best(work: Callable[[], object], rounds: int, clock: Callable[[], float]) -> float:
     def one_round() -> float:
         calls, start = 0, clock()

@@ -59,7 +59,7 @@ class Link(NamedTuple):
                 whole_number("the stream count", fields["streams"], 1, 255),
                 array("f", fields["tones"]).tobytes(),
             )
-        except (KeyError, TypeError, ValueError, OverflowError) as error:
+        except (AttributeError, KeyError, TypeError, ValueError, OverflowError) as error:
             raise UserError(f"not the description of a link ({error!r})") from None
 
 

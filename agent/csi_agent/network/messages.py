@@ -8,7 +8,7 @@ import msgpack
 
 from csi_agent.errors import UserError
 
-MAX_ITEMS = 8192  # A list is allocated on its header's word, so a few bytes could claim megabytes.
+MAX_ITEMS = 1 << 14  # A list is allocated on its header's word: a few bytes could claim megabytes.
 MAX_REQUEST_BYTES = 16 << 10
 KINDS = {
     str: "text",
@@ -40,8 +40,9 @@ def from_msgpack(content: bytes) -> Any:
 def shaped(value: Any, shape: Any, what: str) -> Any:
     """The parts of `value` that `shape` names, if each is of its kind.
 
-    A shape is one of KINDS, `(shape, None)` for one that may be null, `[shape]`, `{str: shape}`,
-    or a map of keys to shapes, where a key that ends in `?` may be missing.
+    A shape is one of KINDS, `(shape, None)` for one that may be null, `[shape]` for a list,
+    `[shape, shape]` for a pair, `{str: shape}` for any keys, or a map of known keys to shapes,
+    where a key that ends in `?` may be missing.
     """
     if type(shape) is type:
         if not _is_a(shape, value):
@@ -52,6 +53,8 @@ def shaped(value: Any, shape: Any, what: str) -> Any:
         return None if value is None else shaped(value, shape[0], what)
     shaped(value, type(shape), what)
     if type(shape) is list:
+        if len(shape) not in (1, len(value)):
+            raise UserError(f"{what} has {len(value)} items; expected {len(shape)}")
         return [shaped(item, shape[0], f"an item of {what}") for item in value]
     if str in shape:
         return {

@@ -1,7 +1,10 @@
 """CSI that a remote receiver posts: checked, decoded, and handed on under that receiver's name."""
 
+import math
 import re
 import time
+from array import array
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,20 +13,21 @@ from csi_agent.batch import TONE_SPACING_HZ, Batch, Chunk, Layout
 from csi_agent.daemon.hub import Hub
 from csi_agent.errors import UserError
 from csi_agent.features.recent import HOLD_S
-from csi_agent.formats.packing import pack, unpack
+from csi_agent.formats.packing import MAX_ANTENNAS, pack, unpack
 from csi_agent.label import plain_name
 from csi_agent.link import parse_sender
 from csi_agent.network.http.guard import Refusal
-from csi_agent.network.messages import shaped
+from csi_agent.network.messages import MAX_ITEMS, shaped
 from csi_agent.sensing.timeline import MAX_RECEIVERS
 
 MAX_BYTES = 2 << 20
 MAX_SPAN_S = 10
-MAX_PACKETS = 8192
 POST = {"receiver": str, "instance?": str, "simulated?": bool}
-PACKETS = {
+PLAIN = {
     "tones": [int],
     "packets": list,
+    "rx?": int,
+    "tx?": int,
     "radio?": str,
     "channel?": int,
     "width_mhz?": int,
@@ -64,7 +68,7 @@ class Posts:
 
 def decode(post: dict[str, Any]) -> Chunk:
     """Plain packets go through the packed form too, so that both meet the same checks."""
-    packed = shaped(post["chunk"], bytes, "`chunk`") if "chunk" in post else pack(_batches(post))
+    packed = shaped(post["chunk"], bytes, "`chunk`") if "chunk" in post else pack(_plain(post))
     chunk = unpack(packed)
     span_s = max(b.t[-1] for b in chunk) - min(b.t[0] for b in chunk) if chunk else 0
     if span_s > MAX_SPAN_S:
@@ -75,43 +79,40 @@ def decode(post: dict[str, Any]) -> Chunk:
     return chunk
 
 
-def _batches(post: dict[str, Any]) -> Chunk:
-    fields = shaped(post, PACKETS, "the post")
-    tones = fields["tones"]
-    if len(fields["packets"]) > MAX_PACKETS or not all(abs(tone) < 2**15 for tone in tones):
-        raise UserError(f"expected up to {MAX_PACKETS} packets, and tones counted from the centre")
+def _plain(post: dict[str, Any]) -> Chunk:
+    fields = shaped(post, PLAIN, "the post")
+    tones, rx, tx = fields["tones"], fields.get("rx", 1), fields.get("tx", 1)
+    if not (
+        tones and max(map(abs, tones)) < 2**15 and 0 < min(rx, tx) <= max(rx, tx) <= MAX_ANTENNAS
+    ):
+        raise UserError(f"expected `tones` about 0, and `rx` and `tx` from 1 to {MAX_ANTENNAS}")
+    if len(fields["packets"]) > MAX_ITEMS:
+        raise UserError(f"a post takes at most {MAX_ITEMS} packets; post more often")
     packets = [shaped(packet, PACKET, "a packet") for packet in fields["packets"]]
-    by_shape: dict[tuple[int, ...], list[dict]] = {}
-    for packet in sorted(packets, key=lambda packet: packet["t"]):
-        packet["csi"] = _matrix(packet["csi"], len(tones))
-        by_shape.setdefault(packet["csi"].shape, []).append(packet)
-    return [_batch(fields, alike) for alike in by_shape.values()]
-
-
-def _matrix(nested: list, tones: int) -> np.ndarray:
-    try:
-        parts = np.array(nested)
-    except ValueError:  # Its rows differ in length.
-        parts = np.empty(0)
-    if parts.dtype.kind not in "if" or parts.shape[::3] != (tones, 2) or parts.ndim != 4:
-        raise UserError(
-            f"expected `csi` as [tone][rx][tx][real, imaginary], in numbers, with {tones} tones"
-        )
-    with np.errstate(over="ignore"):
-        return parts.astype(np.float32).view(np.complex64)[..., 0]
-
-
-def _batch(fields: dict[str, Any], packets: list[dict]) -> Batch:
-    csi = np.stack([packet["csi"] for packet in packets])
+    packets.sort(key=lambda packet: packet["t"])
     layout = Layout(
         fields.get("radio", "remote"),
-        np.array(fields["tones"], np.int16),
-        np.ones(csi.shape[1], bool),
-        tuple(range(csi.shape[2])),
+        np.array(tones, np.int16),
+        np.ones(len(tones), bool),
+        tuple(range(rx)),
         fields.get("width_mhz", 20),
         fields.get("channel", 0),
         fields.get("spacing_hz", TONE_SPACING_HZ),
     )
-    senders = [parse_sender(p["sender"]) if p.get("sender") else 0 for p in packets]
+    csi = _matrices([packet["csi"] for packet in packets], (len(tones), rx, tx))
     t, rssi = (np.array([packet.get(key) for packet in packets], float) for key in ("t", "rssi"))
-    return Batch(layout, csi, t, rssi, np.array(senders, np.uint64))
+    senders = [parse_sender(p["sender"]) if p.get("sender") else 0 for p in packets]
+    return [Batch(layout, csi, t, rssi, np.array(senders, np.uint64))]
+
+
+def _matrices(rows: list[list], shape: tuple[int, int, int]) -> np.ndarray:
+    size, values = 2 * math.prod(shape), array("f")
+    with suppress(TypeError, OverflowError):
+        if all(len(row) == size for row in rows):
+            for row in rows:
+                values.fromlist(row)
+            return np.frombuffer(values, np.complex64).reshape(-1, *shape)
+    raise UserError(
+        f"expected each `csi` as {size} numbers in one list: real then imaginary, "
+        f"for each tx ({shape[2]}) of each rx ({shape[1]}) of each tone ({shape[0]})"
+    )

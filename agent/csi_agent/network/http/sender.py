@@ -79,7 +79,7 @@ class Sender:
             "instance": self._instance,
             "simulated": self._hub.room.simulated,
         }
-        for part in _parts(chunk):
+        for part in split(chunk):
             packets = sum(map(len, part))
             if self._waiting_bytes > MAX_WAITING_BYTES:
                 self._hub.dropped[DROPPED] += packets
@@ -114,7 +114,7 @@ class Sender:
         return not problem
 
 
-def _parts(chunk: Chunk) -> Iterator[Chunk]:
+def split(chunk: Chunk) -> Iterator[Chunk]:
     """The chunk, halved in time until each part fits a post."""
     if not (chunk := [batch for batch in chunk if len(batch)]):
         return
@@ -124,5 +124,5 @@ def _parts(chunk: Chunk) -> Iterator[Chunk]:
         yield chunk
     else:
         middle = min((first + last) / 2, np.nextafter(last, -np.inf))
-        yield from _parts([batch[batch.t <= middle] for batch in chunk])
-        yield from _parts([batch[batch.t > middle] for batch in chunk])
+        yield from split([batch[batch.t <= middle] for batch in chunk])
+        yield from split([batch[batch.t > middle] for batch in chunk])

@@ -1,6 +1,7 @@
 """Reports, and one receiver's waterfall, as server-sent events."""
 
 import asyncio
+import socket
 import time
 from collections import deque
 from contextlib import ExitStack, suppress
@@ -29,6 +30,9 @@ class Streams:
         if len(self.transports) >= MAX_STREAMS:
             raise Refusal(503, f"{MAX_STREAMS} streams are open already; close one")
         hub, transport = self._hub, request.transport
+        if transport:  # The kernel would otherwise hold megabytes of old reports for a client.
+            connection = transport.get_extra_info("socket")
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, MAX_BACKLOG_BYTES // 4)
         stream = Stream(hub, transport, request.query.get("waterfall"))
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         with ExitStack() as leaving, suppress(ConnectionError):

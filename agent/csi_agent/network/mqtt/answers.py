@@ -9,7 +9,7 @@ from csi_agent.network.messages import from_json, shaped, to_json
 
 MAX_BYTES = 256 << 10
 
-LABEL = {"count": (int, None), "zone": (str, None), "positions": [[float]]}
+LABEL = {"count": (int, None), "zone": (str, None), "positions": [[float, float]]}
 PROGRESS = {
     "id": int,
     "phase": str,
@@ -41,7 +41,7 @@ REPORT = {
     "occupied": (bool, None),
     "confidence": (float, None),
     "zone": (str, None),
-    "positions": ([[float]], None),
+    "positions": ([[float, float]], None),
     "adapted": bool,
     "rate_hz": float,
     "losses": {str: int},

@@ -1,7 +1,6 @@
 """An edge: it stands in for its room, which a worker runs from the features that it publishes."""
 
 import asyncio
-import math
 import secrets
 import zlib
 from collections.abc import AsyncIterator, Mapping
@@ -50,7 +49,7 @@ class Edge:
         self._needs_samples = self._worker_is_online = False
         self._steering = 0
         self._refusal: str | None = None
-        self._answer: dict[str, Any] = {"time": -math.inf}
+        self._answer: dict[str, Any] | None = None
         self._asked: dict[str, asyncio.Future[dict]] = {}
         # A room that is given no features, for what the edge knows by itself: its receivers.
         self._own = Room(method, None, config.room, live=True, simulated=simulated)
@@ -76,7 +75,7 @@ class Edge:
         message = features.Message(t, own["time"], self.simulated, self._steering, observations)
         packed = features.pack(message, self.method, self._needs_samples)
         self._broker.deliver(self.topic(features_leaf(self._group)), packed)
-        if abs(own["time"] - self._answer["time"]) <= HOLD_S:
+        if self._answer and abs(own["time"] - self._answer["time"]) <= HOLD_S:
             mine = {key: own[key] for key in ("t", "time", "room", "packets", "simulated")}
             self.report = self._answer | mine
         else:

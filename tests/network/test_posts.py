@@ -1,0 +1,108 @@
+"""CSI that reaches an agent by POST."""
+
+import msgpack
+import numpy as np
+import pytest
+
+from csi_agent.errors import UserError
+from csi_agent.formats.packing import pack
+from csi_agent.network.http import posts, sender
+from csi_agent.simulator import Simulation
+from daemons import running, until
+from peers import as_json, fetch, settings
+from signals import steady
+from support import free_port
+
+TOKEN = "correct-horse-battery-staple"
+MSGPACK = {"Content_Type": "application/msgpack"}
+PLAIN = {"receiver": "door", "tones": [-1, 1], "packets": []}
+MATRIX = [1, 2, 3, 4]
+
+
+def test_receivers_with_their_own_clocks_and_encodings_are_joined(tmp_path):
+    room, port = Simulation(receivers=3), free_port()
+    room.walk(1)
+
+    def post(receivers):
+        """One more second, from so many of the receivers."""
+        batches = room.advance(1)
+        for batch, offset in zip(batches, (0, 1.8e9, -5000.5), strict=True):
+            batch.t[:] += offset
+        for body, headers in [
+            (as_json(batches[0], "door"), {}),
+            (msgpack.packb(as_json(batches[1], "desk")), MSGPACK),
+            (msgpack.packb({"receiver": "sofa", "chunk": pack(batches[2:])}), MSGPACK),
+        ][:receivers]:
+            assert fetch(port, "/csi", body, **headers).content["packets"] > 10
+        report = fetch(port, "/report").content
+        return {name: each["state"] for name, each in report["receivers"].items()}, report
+
+    with running(tmp_path, "--http", port) as daemon:
+        until(lambda: "live page" in daemon.log.read_text())
+        until(lambda: post(3)[0] == {"door": "ok", "desk": "ok", "sofa": "ok"})
+        until(lambda: post(3)[1]["occupied"])
+        assert fetch(port, "/csi", PLAIN | {"instance": "twin"}).status == 409
+        until(lambda: post(2)[0] == {"door": "ok", "desk": "ok", "sofa": "no_signal"})
+        until(lambda: post(2)[1]["occupied"])
+
+
+def test_an_agent_sends_to_another_that_has_a_radio_of_its_own(tmp_path, certificate):
+    port, near, far = free_port(), tmp_path / "near", tmp_path / "far"
+    http = {"listen": str(port), "token": TOKEN}
+    http |= {"cert_file": certificate.cert, "key_file": certificate.key}
+    send = {"url": f"https://127.0.0.1:{port}", "token": TOKEN, "name": "hall"}
+    send |= {"ca_file": certificate.cert}
+    with running(far, *settings(far, send=send), "--source", "sim:people=1,receivers=2") as remote:
+        remote.report(lambda report: report["dropped"].get("unsent_packets"))
+        with running(near, *settings(near, http=http), "--source", "sim:people=1") as local:
+            report = local.report(
+                lambda r: (
+                    r["occupied"] and [x["state"] for x in r["receivers"].values()] == ["ok"] * 3
+                )
+            )
+    assert report["receivers"].keys() == {"1", "hall", "hall.2"}
+
+
+def test_simulated_posts_mark_the_reports_and_never_take_a_local_name(tmp_path):
+    port = free_port()
+    with running(tmp_path, "--http", port, "--source", f"esp32:{tmp_path}/none") as daemon:
+        until(lambda: "live page" in daemon.log.read_text())
+        assert "local receiver" in fetch(port, "/csi", PLAIN | {"receiver": "1"}).content["error"]
+        assert not daemon.status()["simulated"]
+        assert fetch(port, "/csi", PLAIN | {"simulated": True}).status == 200
+        daemon.report(lambda report: report["simulated"])
+
+
+def test_plain_packets_keep_their_values_in_any_order():
+    packets = [
+        {"t": 2, "csi": [0] * 8, "rssi": -40, "sender": "A4:CF:12:33:A5:DD"},
+        {"t": 1, "csi": [1, 2, 3, 4, 5, 6, 7, 8.5], "rssi": None},
+    ]
+    [batch] = posts.decode(PLAIN | {"rx": 2, "packets": packets})
+    assert batch.csi[0].tolist() == [[[1 + 2j], [3 + 4j]], [[5 + 6j], [7 + 8.5j]]]
+    assert (batch.t.tolist(), batch.sender.tolist()) == ([1, 2], [0, 0xA4CF1233A5DD])
+    np.testing.assert_array_equal(batch.rssi, [np.nan, -40])
+
+
+@pytest.mark.parametrize(
+    ("packets", "complaint"),
+    [
+        ([{"csi": MATRIX}], "`t` is missing"),
+        ([{"t": 0, "csi": MATRIX[:2]}], "as 4 numbers"),
+        ([{"t": 0, "csi": ["1"] * 4}], "as 4 numbers"),
+        ([{"t": 0, "csi": [1, float("nan")] * 2}], "finite"),
+        ([{"t": 0, "csi": MATRIX}, {"t": 990, "csi": MATRIX}], "in seconds"),
+    ],
+)
+def test_a_bad_post_is_explained(packets, complaint):
+    with pytest.raises(UserError, match=complaint):
+        posts.decode(PLAIN | {"packets": packets})
+
+
+@pytest.mark.parametrize("chunk", [[steady(0, 1, 5000)], [steady(0, 25), steady(3, tones=56)]])
+def test_a_large_chunk_is_sent_whole_in_posts_that_fit(chunk):
+    parts = list(sender.split(chunk))
+    assert max(len(pack(part)) for part in parts) < posts.MAX_BYTES
+    arrived = [batch for part in parts for batch in posts.decode({"chunk": pack(part)})]
+    assert len(parts) > 1
+    assert sum(map(len, arrived)) == sum(map(len, chunk))
