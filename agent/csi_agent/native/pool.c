@@ -53,6 +53,15 @@ static void grow_older(struct second *seconds, int elapsed) {
     for (int i = 0; i < seconds[1].packets; i++) seconds[1].t[i] -= elapsed;
 }
 
+// Turned to match a flat first stream, so that the first packet's own offsets do not linger.
+static void begin_reference(struct pool *pool, const float *frame) {
+    const struct frame_form *form = &pool->form;
+    for (int i = 0; i < 2 * form->plane; i++)
+        pool->scratch[i] = i < form->plane && i % form->chain < form->tones;
+    memcpy(pool->reference, frame, 2 * form->plane * sizeof(float));
+    frame_align(form, pool->reference, pool->scratch);
+}
+
 INLINE void take_packets(struct pool *pool, const float *csi, const float *t, int packets) {
     const struct frame_form *form = &pool->form;
     const int floats = 2 * form->plane;
@@ -64,7 +73,7 @@ INLINE void take_packets(struct pool *pool, const float *csi, const float *t, in
             memset(frame, 0, floats * sizeof(float));  // A masked NaN would still be NaN.
             continue;
         }
-        if (!now->packets && !now[1].packets) memcpy(reference, frame, floats * sizeof(float));
+        if (!now->packets && !now[1].packets) begin_reference(pool, frame);
         frame_align(form, frame, reference);
         for (int j = 0; j < floats; j += LANES)
             LANES_AT(reference + j) += FOLLOWING * (LANES_AT(frame + j) - LANES_AT(reference + j));

@@ -37,6 +37,10 @@ def features_of(shape: np.ndarray) -> np.ndarray:
     return shape[..., lib.PROFILE_AMPLITUDE :, :].reshape(*shape.shape[:-3], -1)
 
 
+def shape_of(features: np.ndarray) -> np.ndarray:
+    return features.reshape(-1, lib.PROFILES - lib.PROFILE_AMPLITUDE, lib.POOL_TERMS)
+
+
 def fit_crowds(prior: Prior, counts: np.ndarray, lessons: Mapping[int, Encoded]) -> Crowds:
     width, taught = len(prior.visit), np.array(list(lessons), int)
     embeddings = [lesson.embedding for lesson in lessons.values()]

@@ -2,14 +2,15 @@
 
 import numpy as np
 
+from csi_agent.methods.meta.crowds import shape_of
 from csi_agent.methods.meta.fingerprint import Fingerprint
+from csi_agent.methods.meta.quiet import ANOTHER_ROOM, size
 
 MEMORY_S = 600
 VISIT_S = 30  # One visit's own oddity lasts about this long, and is not drift.
-# Sizes are mean squares, in each feature's deviations from second to second.
-VISIT_SIZE = 0.3
-USUAL_SIZE = 0.06
-PAST_REPAIR_SIZE = 2.0
+# Powers are mean squares, in each feature's deviations from second to second.
+VISIT_POWER = 0.3
+USUAL_POWER = 0.06
 PAST_REPAIR_AFTER_S = 120
 LASTING_DOUBT = 0.03
 
@@ -21,13 +22,13 @@ class Drift:
         self._fingerprint = fingerprint
         self._reach = np.square(fingerprint.projection * fingerprint.deviation[:, None]).sum(0)
         self._offset = np.zeros_like(fingerprint.deviation)
-        self._seconds = self._size = 0.0
+        self._seconds = self._distance = 0.0
         self.shift = np.zeros_like(fingerprint.variance)  # in the fingerprint's dimensions
         self.doubt = np.zeros_like(fingerprint.variance)  # the variance of `shift`
 
     @property
     def past_repair(self) -> bool:
-        return self._seconds > PAST_REPAIR_AFTER_S and self._size > PAST_REPAIR_SIZE
+        return self._seconds > PAST_REPAIR_AFTER_S and self._distance > ANOTHER_ROOM
 
     def learn(self, features: np.ndarray, chances: np.ndarray) -> None:
         """From some seconds' features [second, feature] and chances [second, lesson]."""
@@ -45,8 +46,9 @@ class Drift:
 
     def _weigh(self) -> None:
         scaled = self._offset / self._fingerprint.deviation
-        self._size = float(scaled @ scaled) / len(scaled)
+        self._distance = size(shape_of(self._offset))
+        power = float(scaled @ scaled) / len(scaled)
         visits = (self._seconds + 1) / VISIT_S
-        belief = self._size**2 / (self._size**2 + (USUAL_SIZE + VISIT_SIZE / visits) ** 2)
+        belief = power**2 / (power**2 + (USUAL_POWER + VISIT_POWER / visits) ** 2)
         self.shift = belief * self._offset @ self._fingerprint.projection
-        self.doubt = belief * self._size * (LASTING_DOUBT + 1 / (1 + visits)) * self._reach
+        self.doubt = belief * power * (LASTING_DOUBT + 1 / (1 + visits)) * self._reach

@@ -44,6 +44,9 @@ class Likeness(NamedTuple):
         forgiven = np.square(self.directions @ apart[..., None]).sum((1, 2))
         distances, volumes = np.square(apart).sum(1) - forgiven, self.volumes
         if len(blends):  # Their weights add up to 1, so differences blend as the means do.
-            distances = np.r_[distances, ((blends @ (apart @ apart.T)) * blends).sum(1)]
-            volumes = np.r_[volumes, np.zeros(len(blends))]
+            blended = ((blends @ (apart @ apart.T)) * blends).sum(1)
+            # Blending averages the lessons' own oddities away, which must not pass for a match.
+            oddity = distances.min() / 2 * np.maximum(1 - np.square(blends).sum(1), 0)
+            distances = np.r_[distances, blended + oddity]
+            volumes = np.r_[volumes, np.full(len(blends), volumes.mean())]
         return -(len(features) + FREEDOM) / 2 * np.log(FREEDOM + np.maximum(distances, 0)) - volumes

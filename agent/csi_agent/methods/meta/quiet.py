@@ -12,12 +12,17 @@ OVER_EMPTY = 0.7  # in `stir`, the log share of the channel's power that changes
 LEAST_LOGIT = 2.0
 # The least `distance` that is taken for a change. One antenna has only its bend to go by.
 LEAST_DISTANCE, LEAST_DISTANCE_ALONE = 0.015, 3e-5
+ANOTHER_ROOM = 0.25
 
 
 def distance(shape: np.ndarray, other: np.ndarray) -> float:
     """How far the echoes differ, in the profiles that a radio's gain and filters leave alone."""
-    apart = shape[:, lib.PROFILE_CROSS_REAL :] - other[:, lib.PROFILE_CROSS_REAL :]
-    return float(np.vdot(apart, apart)) / len(apart)
+    return size(shape - other)
+
+
+def size(change: np.ndarray) -> float:
+    echoes = change[:, lib.PROFILE_CROSS_REAL - lib.PROFILES :]
+    return float(np.vdot(echoes, echoes)) / len(echoes)
 
 
 def has_several_antennas(shape: np.ndarray) -> bool:

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from csi_agent.methods.meta.quiet import distance
+from csi_agent.methods.meta.quiet import ANOTHER_ROOM, distance
 from csi_agent.native import lib
 
 FOLLOW_EVERY_S = 5
-AVERAGE_OVER_S = 120
-ANOTHER_ROOM = 0.5  # a `distance`
+AVERAGE_OVER_S = 60
 PAST_REPAIR_AFTER_S = 180
 
 

@@ -47,6 +47,7 @@ class Watch:
     def forget(self) -> None:
         self._active.clear()
         self._stirs.clear()
+        self._empty_s = 0
 
     @property
     def settled(self) -> bool:
@@ -82,8 +83,11 @@ class Watch:
         self.someone = self._vacant_s <= (
             PROOF_S if occupied and self._unmoved_s > LEAVING_S else 0
         )
-        self._empty_s = 0 if self.someone or occupied else self._empty_s + 1
-        if self._empty_s >= FOLLOW_AFTER_S and self._empty_s % FOLLOW_EVERY_S == 0:
+        # Once a room has been seen empty, it stays so until somebody moves in it.
+        if occupied or not any(self._active):
+            self._empty_s = 0 if occupied else self._empty_s + bool(vacant or self._empty_s)
+        due = self._empty_s >= FOLLOW_AFTER_S and self._empty_s % FOLLOW_EVERY_S == 0
+        if due and not any(self._active):
             return self.reference.follow(self._smoothed)
         return None
 
@@ -91,7 +95,7 @@ class Watch:
         quiet, level = self._quiet, self._median_stir(RECENT_S)
         if reference.matches(self._smoothed):
             return level < max(quiet.most_stir, LEAST_BREATHING, noise + OVER_NOISE) or self.settled
-        if distance(self._smoothed, self._anchor) > quiet.tolerance:
+        if distance(self._smoothed, self._anchor) > 3 * quiet.tolerance:
             self._unchanged_s = 0
         if self._keen and level < min(SILENT, quiet.usual_stir + BREATH):
             return True

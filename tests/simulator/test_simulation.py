@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from csi_agent.errors import UserError
+from csi_agent.simulator import RADIOS, Simulation
+
+
+def amplitude_change(batch):
+    amplitude = np.abs(batch.csi)
+    return (amplitude / amplitude.mean(1, keepdims=True)).std(0).mean()
+
+
+@pytest.mark.parametrize("radio", RADIOS)
+def test_values_fit_the_radio(radio):
+    room = Simulation(1, radio, receivers=2)
+    room.walk(3)
+    kind = RADIOS[radio]
+    for batch in room.advance(2):
+        parts = batch.csi.view(np.float32)
+        assert batch.csi.shape[1:] == (len(kind.tones), kind.antennas, kind.streams)
+        assert (parts == np.rint(parts)).all()
+        assert kind.level / 2 < np.abs(batch.csi).mean() < np.abs(parts).max() <= kind.limit
+
+
+def test_a_seed_fixes_everything():
+    def packets(seed):
+        room = Simulation(seed)
+        room.walk(2)
+        return room.advance(1)[0].csi
+
+    assert np.array_equal(packets(4), packets(4))
+    assert not np.array_equal(packets(4), packets(5))
+
+
+@given(st.lists(st.floats(0.001, 2), min_size=1, max_size=5), st.booleans())
+def test_packets_fall_in_order_within_the_time_asked_for(stretches, bursty):
+    room = Simulation(0, "esp32", bursty=bursty)
+    room.walk(1)
+    for seconds in stretches:
+        start = room.now
+        (batch,) = room.advance(seconds)
+        assert (np.diff(np.r_[start, batch.t, room.now]) >= 0).all()
+
+
+@pytest.mark.parametrize("bursty", [False, True])
+def test_the_rate_is_the_one_asked_for(bursty):
+    (batch,) = Simulation(2, "esp32", rate_hz=200, bursty=bursty).advance(60)
+    assert len(batch) == pytest.approx(12_000, rel=0.08)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_more_people_stir_the_channel_more(seed):
+    room, changes = Simulation(seed, rate_hz=10), []
+    for people in (0, 1, 5):
+        room.walk(people)
+        changes.append(amplitude_change(room.advance(30)[0]))
+    assert changes == sorted(changes)
+
+
+def test_an_unknown_radio_is_refused_with_the_choices():
+    with pytest.raises(UserError, match="intel5300"):
+        Simulation(radio="crystal set")
