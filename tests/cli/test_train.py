@@ -6,7 +6,6 @@ import subprocess
 import sys
 
 import pytest
-from support import data
 
 from csi_agent import labels_table
 from csi_agent.cli import main
@@ -16,6 +15,7 @@ from csi_agent.methods import METHODS
 from csi_agent.model import Model
 from csi_agent.simulator import Simulation
 from csi_training.papers import cnn, dense
+from support import data
 
 SCENES = {
     "empty": Label(0),

@@ -48,7 +48,7 @@ class Evidence:
         crowds, fingerprint = self._crowds, self._crowds.fingerprint
         if not (fingerprint and self.drift):
             return [now.embedding * crowds.scale]
-        self._features = features_of(now.shape) - np.dot(now.embedding, crowds.overlap)
+        self._features = features_of(now.shape) - now.embedding.dot(crowds.overlap)
         shape = self._features @ fingerprint.projection - self.drift.shift
         return [now.embedding * crowds.scale, shape]
 

@@ -25,7 +25,7 @@ class Crowds(NamedTuple):
     means: np.ndarray  # [count, dimension], scaled
     variances: np.ndarray  # [count, dimension], from one visit to the next
     taught: np.ndarray  # [lesson]: its index among the counts
-    overlap: np.ndarray | None = None  # [dimension, feature]: what the embedding already tells
+    overlap: np.ndarray  # [dimension, feature]: what the embedding already tells
     fingerprint: Fingerprint | None = None
 
 
@@ -53,7 +53,7 @@ def fit_crowds(prior: Prior, counts: np.ndarray, lessons: Mapping[int, Encoded])
     within = np.vstack([np.empty((0, width)), *(x - x.mean(0) for x in embeddings)])
     noise = (SECONDS_ALIKE * np.square(within).sum(0) + PRIOR_S) / (len(within) + PRIOR_S)
     scale = ALERTNESS / np.sqrt(noise)
-    crowds = Crowds(scale, means * scale, variances * scale**2, taught - 1)
+    crowds = Crowds(scale, means * scale, variances * scale**2, taught - 1, np.empty((width, 0)))
     if len(lessons) < 2:
         return crowds
 

@@ -13,8 +13,8 @@ from csi_agent.methods.meta.encoder import Encoded
 from csi_agent.methods.meta.fingerprint import Fingerprint
 from csi_agent.methods.meta.likeness import Likeness
 from csi_agent.methods.meta.places import Places, fit_places
-from csi_agent.methods.meta.quiet import Quiet, fit_quiet
 from csi_agent.methods.meta.prior import Prior
+from csi_agent.methods.meta.quiet import Quiet, fit_quiet
 
 TASKS: dict[str, Callable[[Label], Any]] = {
     "zone": lambda label: label.zone,
@@ -69,7 +69,7 @@ _RECORDS = {kind.__name__: kind for kind in (View, Quiet, Crowds, Fingerprint, P
 
 def flatten(record: Any, path: str) -> Head:
     """A record's own entry names its kind; its fields follow, less those that are None."""
-    if not isinstance(record, tuple):
+    if not hasattr(record, "_fields"):
         return {} if record is None else {path: np.asarray(record)}
     flat = {path: np.array(type(record).__name__)}
     for name, value in zip(record._fields, record, strict=True):

@@ -25,7 +25,7 @@ class Reference:
         return any(distance(shape, x) < self._tolerance for x in (self._current, self._taught))
 
     def follow(self, shape: np.ndarray) -> np.ndarray:
-        """Take what FOLLOW_EVERY_S of a surely empty room looked like. Gives the step in `shift`."""
+        """Take the empty room's latest shape, every FOLLOW_EVERY_S. Gives the step in `shift`."""
         same = distance(shape, self._current) < self._tolerance
         self._averaged_s = min(self._averaged_s * same + FOLLOW_EVERY_S, AVERAGE_OVER_S)
         step = (shape - self._current) * (FOLLOW_EVERY_S / self._averaged_s)
