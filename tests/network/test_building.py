@@ -1,6 +1,7 @@
 """Edges and workers, through a real Mosquitto."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from csi_agent.formats.recording import Writer
 from csi_agent.network.mqtt import features
 from csi_agent.simulator import Simulation
 from daemons import running, until
-from peers import observed, settings, working
+from peers import Mosquitto, observed, settings, working
 from support import ROOT, agent
 
 REPORT = "csi-agent/lab/report"
@@ -168,3 +169,19 @@ def test_an_edge_says_why_its_worker_refuses_it(tmp_path, broker):
     with working(tmp_path, broker), running(tmp_path, *as_edge) as edge:
         report = edge.report(lambda report: "different models" in report["reason"])
     assert (report["state"], report["count"]) == ("no_worker", None)
+
+
+def test_the_manual_s_broker_rules_let_a_building_work(tmp_path):
+    manual = (ROOT / "docs" / "network.md").read_text()
+    rules = re.findall(r"^    ((?:pattern|user|topic) .*)", manual, re.MULTILINE)
+    (tmp_path / "acl").write_text("\n".join(rules) + "\n")
+    with Mosquitto(tmp_path, f"allow_anonymous true\nacl_file {tmp_path}/acl") as broker:
+        url = f"mqtt://%s@127.0.0.1:{broker.port}"
+        as_edge = "--role", "edge", "--mqtt", url % "lab", "--room", "lab"
+        with (
+            working(tmp_path, broker, "--mqtt", url % "worker"),
+            running(tmp_path, *as_edge, "--source", "sim:speed=10") as edge,
+        ):
+            edge.report(lambda report: report["count"] == 0)
+            with Client(edge.socket) as client:
+                assert client.request("labels")["labels"] == []

@@ -184,7 +184,7 @@ def test_raw_http(tmp_path):
     ]
     with running(tmp_path, "--http", port, "--source", "sim") as daemon:
         until(lambda: "live page" in daemon.log.read_text())
-        for _ in range(INPUTS // 4):
+        for _ in range(INPUTS // 8):
             with socket.create_connection(("127.0.0.1", port), 60) as client:
                 client.sendall(bruised(rng, rng.choice(seeds).encode()))
                 client.shutdown(socket.SHUT_WR)

@@ -6,9 +6,9 @@ import signal
 from collections.abc import Coroutine, Sequence
 from contextlib import AsyncExitStack, closing, suppress
 
-from csi_agent import methods, network
+from csi_agent import methods
 from csi_agent.config import Config
-from csi_agent.daemon import logs, server, systemd
+from csi_agent.daemon import logs, network, server, systemd
 from csi_agent.daemon.hub import Hub
 from csi_agent.daemon.listener import listen
 from csi_agent.daemon.receivers import receiving

@@ -14,8 +14,9 @@ from paho.mqtt.client import MQTTMessage
 
 from csi_agent.config import Mqtt
 from csi_agent.errors import UserError
+from csi_agent.network.mqtt.address import Address
 from csi_agent.network.mqtt.outbox import Outbox
-from csi_agent.network.mqtt.session import Address, Session
+from csi_agent.network.mqtt.session import Session
 from csi_agent.network.mqtt.topics import OFFLINE, ONLINE
 
 log = logging.getLogger(__name__)

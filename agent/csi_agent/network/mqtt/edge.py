@@ -75,7 +75,7 @@ class Edge:
         message = features.Message(t, own["time"], self.simulated, self._steering, observations)
         packed = features.pack(message, self.method, self._needs_samples)
         self._broker.deliver(self.topic(features_leaf(self._group)), packed)
-        if self._answer and abs(own["time"] - self._answer["time"]) <= HOLD_S:
+        if self._answer and not self._refusal and abs(own["time"] - self._answer["time"]) <= HOLD_S:
             mine = {key: own[key] for key in ("t", "time", "room", "packets", "simulated")}
             self.report = self._answer | mine
         else:

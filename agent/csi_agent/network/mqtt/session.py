@@ -4,44 +4,21 @@ Paho's own thread would fight the sensing loop for the interpreter, and queue wi
 """
 
 import asyncio
+import select
+import socket
 import ssl
 from collections.abc import Callable
 from typing import Any
-from urllib.parse import unquote
 
 import paho.mqtt.client as paho
 from paho.mqtt.enums import CallbackAPIVersion
 
-from csi_agent.config import Mqtt
-from csi_agent.errors import UserError
-from csi_agent.network.connecting import client_tls, parse_url
+from csi_agent.network.mqtt.address import Address
 from csi_agent.network.mqtt.topics import OFFLINE, digest
 
 KEEPALIVE_S = 10
 MAX_UNSENT_BYTES = 4 << 20
-
-
-class Address:
-    """Where the broker is and how to log in, checked once at the start."""
-
-    def __init__(self, settings: Mqtt) -> None:
-        url, self.port = parse_url(
-            settings.url or "",
-            {"mqtt": 1883, "mqtts": 8883},
-            "mqtt://[USER:PASSWORD@]HOST[:PORT], or mqtts:// for TLS",
-        )
-        self.host = url.hostname or ""
-        self.username = settings.username or unquote(url.username or "")
-        self.password = settings.password or unquote(url.password or "")
-        files = settings.ca_file, settings.cert_file, settings.key_file
-        if any(files) and url.scheme == "mqtt":
-            raise UserError("[mqtt] names TLS files, and mqtt:// has no TLS; write mqtts://")
-        if self.password and not self.username:
-            raise UserError("[mqtt] has a password and no username; give both")
-        self.tls = client_tls(*files) if url.scheme == "mqtts" else None
-
-    def __str__(self) -> str:
-        return f"the broker at {self.host}:{self.port}"
+READS_PER_TURN = 64
 
 
 class Session:
@@ -51,10 +28,11 @@ class Session:
         self._accepted = accepted
         self._loop = asyncio.get_running_loop()
         self._ended = self._loop.create_future()
+        self._readable = select.poll()
         self._unsent_bytes = 0
         # Always the same id, so that the broker runs a stale connection's will before we are back.
         self.client = client = paho.Client(
-            CallbackAPIVersion.VERSION2, f"csi{digest(status_topic)}"
+            CallbackAPIVersion.VERSION2, f"csi{digest(status_topic)}", reconnect_on_failure=False
         )
         client.will_set(status_topic, OFFLINE, qos=1, retain=True)
         if address.username:
@@ -74,6 +52,7 @@ class Session:
         client.on_socket_unregister_write = self._ignore_writes
         client.on_socket_close = self._on_close
         if connection := client.socket():
+            self._readable.register(connection, select.POLLIN)
             self._loop.add_reader(connection, self._read)
         while client.socket() and not self._ended.done():
             client.loop_misc()
@@ -94,15 +73,35 @@ class Session:
             await asyncio.wait([self._ended], timeout=2)
 
     def _read(self) -> None:
-        connection = self.client.socket()
+        """A run of messages, since a turn of the loop costs as much as one of them."""
         try:
-            self.client.loop_read()
+            for _ in range(READS_PER_TURN):
+                self.client.loop_read()
+                if not self._has_more():
+                    return
         except Exception as error:  # noqa: BLE001 (paho trusts the other end to speak MQTT)
             self._end(f"it does not speak MQTT ({error!r})")
             self.client.disconnect()
-        # Bytes that TLS has already taken off the socket wake nobody.
-        if isinstance(connection, ssl.SSLSocket) and self.client.socket() and connection.pending():
-            self._loop.call_soon(self._read)
+        else:
+            self._loop.call_soon(self._resume)
+
+    def _resume(self) -> None:
+        if self._is_buffered():  # The loop sees only what is still in the socket.
+            self._read()
+
+    def _has_more(self) -> bool:
+        return bool(self.client.socket() and (self._is_buffered() or self._readable.poll(0)))
+
+    def _is_buffered(self) -> bool:
+        connection = self.client.socket()
+        return isinstance(connection, ssl.SSLSocket) and connection.pending() > 0
+
+    def _write(self, connection: socket.socket) -> None:
+        """Paho writes each message apart. Corked, they wake the broker once."""
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, True)
+        self.client.loop_write()
+        if self.client.socket():
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, False)
 
     def _on_connect(self, _client: Any, _data: Any, _flags: Any, verdict: Any, _: Any) -> None:
         if verdict.is_failure:
@@ -111,8 +110,8 @@ class Session:
             self.ready = self.was_accepted = True
             self._accepted()
 
-    def _watch_writes(self, client: paho.Client, _: Any, connection: Any) -> None:
-        self._loop.add_writer(connection, client.loop_write)
+    def _watch_writes(self, _client: Any, _: Any, connection: Any) -> None:
+        self._loop.add_writer(connection, self._write, connection)
 
     def _ignore_writes(self, _client: Any, _: Any, connection: Any) -> None:
         self._loop.remove_writer(connection)

@@ -11,7 +11,7 @@ export function show(report) {
     $("simulated").hidden = !report.simulated;
   }
   document.title = `${count ?? "–"} · ${$("room").textContent}`;
-  write($("state"), state === "ok" ? "Live" : sentence(words(state)));
+  write($("state"), state === "ok" ? "Counting" : sentence(words(state)));
   $("state").className = `pill ${TONES[state] ?? "bad"}`;
   write($("count"), count ?? (report.occupied ? "1+" : "–"));
   $("count").classList.toggle("occupied", Boolean(report.occupied));

@@ -7,8 +7,10 @@ import * as where from "./where.js";
 
 const PHASES = { countdown: "to get ready", gathering: "seconds left", fitting: "working" };
 const RELIST_MS = 15000; // Labels can also change from the command line.
+const OVERTAKEN_MS = 3000;
 
 let progress = null;
+let askedAt = -Infinity;
 let lastLesson = null;
 let listed = { at: -Infinity, json: null };
 let lastState = null;
@@ -17,7 +19,9 @@ export function show(report) {
   $("start").disabled = report.away;
   if (report.state === "link_changed" && lastState !== report.state) lesson.offerFreshStart();
   lastState = report.state;
-  follow(report.adaptation ?? null);
+  // A report that was made before our request may arrive after its reply.
+  const isOld = performance.now() < askedAt + OVERTAKEN_MS && (report.adaptation?.id ?? 0) < progress?.id;
+  if (!isOld) follow(report.adaptation ?? null);
   if (report.away) listed.at = -Infinity;
   else if (performance.now() > listed.at + RELIST_MS) list();
 }
@@ -60,6 +64,7 @@ function tell(tone, ...lines) {
 async function start(fields) {
   try {
     follow(await request(fields));
+    askedAt = performance.now();
   } catch (refusal) {
     tell("bad", refusal.message);
   }

@@ -2,7 +2,7 @@
 
 import { $, write } from "./dom.js";
 
-const SPANS_S = [120, 300, 600];
+const SPANS_S = [60, 120, 180, 300, 600];
 
 let counts = [];
 

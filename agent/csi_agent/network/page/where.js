@@ -2,7 +2,7 @@
 
 import { $, html, svg } from "./dom.js";
 
-const [SIZE, MARGIN] = [300, 22];
+const [SIZE, MARGIN] = [210, 24];
 
 let zones = [];
 let spots = [];
