@@ -15,8 +15,9 @@ SYSTEMD_EXTRA = $(shell pkg-config --exists libsystemd 2>/dev/null && echo ,syst
 demo: $(BASE)
 	$(BIN)/python demo/demo.py
 
+# Two workers fill two cores; PyTorch's own threads would only spin against them.
 test: $(DEV)
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: $(DEV)
 	$(BIN)/ruff check

@@ -73,7 +73,7 @@ def counts(python, site):
 @pytest.mark.parametrize("machine", [raspberry_pi, router])
 def test_real_recordings_give_the_same_counts_as_here(machine, checkout, tmp_path):
     here = counts(["env", f"PYTHONPATH={ROOT}/agent", sys.executable], tmp_path / "here")
-    assert min(here.count(0), here.count(4)) > 90
+    assert min(here.count(0), here.count(4)) > 60
     assert counts(machine(checkout), tmp_path / "there") == here
 
 

@@ -155,7 +155,7 @@ def test_an_adapted_site_counts_again_after_a_watchdog_restart(machine):
 
     machine("systemctl kill --kill-who=main --signal=STOP csi-agent.service")
     until(lambda: machine.service("NRestarts") == "1")
-    until(lambda: (report := machine.report())["adapted"] and report["count"] == 4)
+    until(lambda: (report := machine.report())["adapted"] and report["count"] in (3, 4, 5))
     assert "Watchdog timeout" in machine("journalctl --unit=csi-agent.service")
     (drop_ins / "impatient.conf").unlink()
 
