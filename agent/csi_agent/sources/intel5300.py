@@ -44,7 +44,7 @@ class Intel5300Source(RadioSource):
             fills_in = enlarge(link) / PEAK_BYTES_PER_SECOND
             self.problem = None if index else NO_DRIVER
             for pieces in self.gather(
-                link, lambda: self._read(link, group), fills_in_seconds=fills_in, at_most=2
+                link, lambda: self._read(link, group), fills_in_seconds=fills_in, at_most=1
             ):
                 if pieces:
                     self.opened()
