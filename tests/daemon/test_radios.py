@@ -85,7 +85,7 @@ def real_zones():
 
 def simulated_counts():
     """No real Atheros recording is labelled with counts."""
-    room, logs = Simulation(radio="ath9k", rate_hz=25), {}
+    room, logs = Simulation(radio="ath9k"), {}
     for count in (0, 1, 4):
         room.walk(count)
         logs[count] = encode.atheros(room.advance(110)[0], "big")
