@@ -75,7 +75,7 @@ HEADS = {
     "ridge, each window alone": lambda taught, day: ridge(taught, day, 1),
     "ridge, mean of 8 windows": lambda taught, day: ridge(taught, day, 8),
     "ours": lambda taught, day: ours(taught, day, False),
-    "ours, after an empty spell": lambda taught, day: ours(taught, day, True),
+    "ours, less the empty room's drift": lambda taught, day: ours(taught, day, True),
 }
 
 if __name__ == "__main__":
@@ -84,4 +84,4 @@ if __name__ == "__main__":
         days = [[encoded(count) for count in day] for day in statistics]
         for name, head in HEADS.items():
             errors = [error for pair in permutations(days, 2) for error in head(*pair)]
-            print(f"{room:8}{name:30}mean error {np.abs(errors).mean():.2f}")
+            print(f"{room:8}{name:36}mean error {np.abs(errors).mean():.2f}")

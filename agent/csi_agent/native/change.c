@@ -45,10 +45,8 @@ INLINE void between_packets(const struct frame_form *form, const struct second *
             pairs++;
         }
         for (int chain = 0; chain < form->chains; chain++) {
-            float *row = motion + chain * MOTION_WIDTH;
-            float longer = row[lag + 1 < POOL_LAGS ? MOTION_CHANGE + lag + 1 : MOTION_SLOW_CHANGE];
-            row[MOTION_CHANGE + lag] = pairs ? log(product[chain]) / pairs : longer;
-            row[MOTION_MEASURED + lag] = pairs > 0;
+            float *at = motion + chain * MOTION_WIDTH + MOTION_CHANGE + lag;
+            at[0] = pairs ? log(product[chain]) / pairs : at[1];
         }
     }
 }

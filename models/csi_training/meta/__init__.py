@@ -10,8 +10,8 @@ from csi_training.job import Job, Trained
 from csi_training.meta import episodes, rooms
 from csi_training.meta.learner import Learner, encoder, noise_of
 
-STEPS = 2700
-STEPS_PER_ROOM = 3
+STEPS = 1600  # Training for longer fits the simulator better, and real rooms worse.
+STEPS_PER_ROOM = 2
 EPISODES_PER_STEP = 12
 
 

@@ -1,4 +1,7 @@
-"""Learns how a receiver's fingerprints have shifted since they were taught, from busy seconds."""
+"""Learns how a receiver's fingerprints have shifted since they were taught, from busy seconds.
+
+The empty room's own drift is no guide: across real days, a crowd's fingerprint moves far less.
+"""
 
 import numpy as np
 
@@ -36,15 +39,7 @@ class Drift:
         self._seconds += seconds
         expected = chances.sum(0) @ self._fingerprint.lessons + seconds * self._offset
         self._offset += (chances.sum(1) @ features - expected) / min(self._seconds + 1e-3, MEMORY_S)
-        self._weigh()
 
-    def explain(self, change: np.ndarray) -> None:
-        """The empty room has shown this `change`: keep only what was learned beyond it."""
-        learned, shown = (x / self._fingerprint.deviation for x in (self._offset, change))
-        self._offset -= change * np.clip(learned @ shown / (shown @ shown + 1e-9), 0, 1)
-        self._weigh()
-
-    def _weigh(self) -> None:
         scaled = self._offset / self._fingerprint.deviation
         self._distance = size(shape_of(self._offset))
         power = float(scaled @ scaled) / len(scaled)

@@ -10,18 +10,17 @@ from csi_agent.methods.contract import Second
 from csi_agent.model import Model
 from csi_agent.native import lib
 
-INPUTS = lib.MOTION_WIDTH
-SECONDS_ALIKE = 3  # people stay in one place for a while, so three seconds are worth about one
+SECONDS_ALIKE = 3  # People stay in one place for a while, so three seconds are worth about one.
+SKIPPED = 2  # The shortest lags say more about the traffic than about the room.
+INPUTS = lib.MOTION_WIDTH - SKIPPED
 
 # Brings every statistic to about -1 to 1, so that they can share one int8 grid.
-_CENTRE, _SCALE = np.full(INPUTS, -4, np.float32), np.full(INPUTS, 1 / 4, np.float32)
-_CENTRE[lib.MOTION_MEASURED : lib.MOTION_SLOW_CHANGE] = 0
-_CENTRE[lib.MOTION_SMOOTHNESS :] = 0.5, 3, 0, -2
-_SCALE[lib.MOTION_SMOOTHNESS] = 1
+_CENTRE = np.array([-4] * (INPUTS - 4) + [0.5, 3, 0, -2], np.float32)
+_SCALE = np.array([0.25] * (INPUTS - 4) + [1, 0.25, 0.25, 0.25], np.float32)
 
 
 def inputs(motion: np.ndarray) -> np.ndarray:
-    return (motion - _CENTRE) * _SCALE
+    return (motion[..., SKIPPED:] - _CENTRE) * _SCALE
 
 
 class Encoded(NamedTuple):

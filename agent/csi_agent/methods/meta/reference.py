@@ -24,8 +24,8 @@ class Reference:
     def matches(self, shape: np.ndarray) -> bool:
         return any(distance(shape, x) < self._tolerance for x in (self._current, self._taught))
 
-    def follow(self, shape: np.ndarray) -> np.ndarray:
-        """Take the empty room's latest shape, every FOLLOW_EVERY_S. Gives the step in `shift`."""
+    def follow(self, shape: np.ndarray) -> None:
+        """Take the empty room's latest shape, every FOLLOW_EVERY_S."""
         same = distance(shape, self._current) < self._tolerance
         self._averaged_s = min(self._averaged_s * same + FOLLOW_EVERY_S, AVERAGE_OVER_S)
         step = (shape - self._current) * (FOLLOW_EVERY_S / self._averaged_s)
@@ -34,4 +34,3 @@ class Reference:
         self._estranged_s = (self._estranged_s + FOLLOW_EVERY_S) * estranged
         step[:, lib.PROFILE_SPREAD] = 0  # An empty room's spread is only the radio's noise.
         self.shift += step
-        return step

@@ -6,7 +6,6 @@ from csi_agent.features.recent import HOLD_S
 from csi_agent.label import Label
 from csi_agent.methods.contract import Answer, Second
 from csi_agent.methods.meta.counting import Counter, Evidence
-from csi_agent.methods.meta.crowds import features_of
 from csi_agent.methods.meta.encoder import Encoded, encode
 from csi_agent.methods.meta.head import TASKS, View, places, walking_counts
 from csi_agent.methods.meta.locating import Locator
@@ -30,11 +29,9 @@ class Listener:
     def past_repair(self) -> bool:
         return any(x and x.past_repair for x in (self.watch.reference, self.evidence.drift))
 
-    def hear(self, now: Encoded, occupied: bool) -> Encoded:
+    def as_taught(self, now: Encoded) -> Encoded:
         """This second, less what the empty room has drifted by since it was taught."""
-        change, reference = self.watch.step(now, occupied), self.watch.reference
-        if change is not None and self.evidence.drift:
-            self.evidence.drift.explain(features_of(change))
+        reference = self.watch.reference
         return now._replace(shape=now.shape - reference.shift) if reference else now
 
 
@@ -62,15 +59,15 @@ class MetaTracker:
 
     def step(self, second: Second) -> Answer:
         self._seconds += 1
-        fresh = {}
-        for name, features in second.items():
+        fresh = {name: encode(self._model, features) for name, features in second.items()}
+        for name, now in fresh.items():
             if name not in self._listeners:
                 self._listeners[name] = Listener(self._untaught)
             listener = self._listeners[name]
-            fresh[name] = listener.hear(encode(self._model, features), self._occupied)
-            self._latest[listener] = self._seconds, fresh[name]
+            listener.watch.step(now, self._occupied)
+            self._latest[listener] = self._seconds, now
         for locator in self._locators.values():
-            locator.step(fresh)
+            locator.step({name: self._listeners[name].as_taught(x) for name, x in fresh.items()})
         # In bursty traffic receivers take turns to be silent, so each one's last second stands.
         heard = {x: now for x, (at, now) in self._latest.items() if self._seconds - at <= HOLD_S}
 

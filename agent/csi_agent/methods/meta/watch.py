@@ -8,8 +8,6 @@ a person breathes, and sooner or later shifts.
 from collections import deque
 from itertools import islice
 
-import numpy as np
-
 from csi_agent.methods.meta.encoder import Encoded
 from csi_agent.methods.meta.quiet import Quiet, distance, has_several_antennas
 from csi_agent.methods.meta.reference import FOLLOW_EVERY_S, Reference
@@ -53,8 +51,7 @@ class Watch:
     def settled(self) -> bool:
         return self._unchanged_s >= NO_SHIFT_S
 
-    def step(self, now: Encoded, occupied: bool) -> np.ndarray | None:
-        """Gives the step that the reference took, if it took one."""
+    def step(self, now: Encoded, occupied: bool) -> None:
         quiet, (stir, noise) = self._quiet, now.stir.tolist()
         walking = quiet.most_stir
         if self.reference:
@@ -67,7 +64,7 @@ class Watch:
         self.arrival = over > 1 or (over > 0 and again)
         self.someone = any(self._active)
         if not self.reference:
-            return None
+            return
 
         self._stirs.append(stir)
         self._smoothed = now.shape if over > 1 else (self._smoothed + now.shape) / 2
@@ -88,8 +85,7 @@ class Watch:
             self._empty_s = 0 if occupied else self._empty_s + bool(vacant or self._empty_s)
         due = self._empty_s >= FOLLOW_AFTER_S and self._empty_s % FOLLOW_EVERY_S == 0
         if due and not any(self._active):
-            return self.reference.follow(self._smoothed)
-        return None
+            self.reference.follow(self._smoothed)
 
     def _looks_empty(self, reference: Reference, noise: float) -> bool:
         quiet, level = self._quiet, self._median_stir(RECENT_S)

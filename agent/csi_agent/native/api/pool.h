@@ -9,15 +9,14 @@
 
 // One row of `motion` for each receive chain. "Change" is the log of 1 - coherence squared.
 enum pool_motion {
-    MOTION_CHANGE = 0,        // between packets, at each of POOL_LAGS lags
-    MOTION_MEASURED = 8,      // 1 where some pair of packets had that lag, else 0
-    MOTION_SLOW_CHANGE = 16,  // between this second's mean channel and the last two
-    MOTION_SPREAD = 18,       // log power about this second's mean
-    MOTION_SMOOTHNESS = 19,   // of that spread across tones: near 0 for noise, near 1 for bodies
-    MOTION_PACKETS = 20,      // log count
-    MOTION_STREAMS = 21,      // log count
-    MOTION_SELECTIVITY = 22,  // log of how much the power varies across tones
-    MOTION_WIDTH = 23
+    MOTION_CHANGE = 0,       // between packets: within a burst, then at 10, 20, 40 ... 640 ms
+    MOTION_SLOW_CHANGE = 8,  // between this second's mean channel and each of the last two
+    MOTION_SPREAD = 10,      // log power about this second's mean
+    MOTION_SMOOTHNESS,       // of that spread across tones: near 0 for noise, near 1 for bodies
+    MOTION_PACKETS,          // log count
+    MOTION_STREAMS,          // log count
+    MOTION_SELECTIVITY,      // log of how much the amplitude varies across tones
+    MOTION_WIDTH
 };
 
 // `shape` is [link, profile, term]: each profile across the tones, in POOL_TERMS cosine terms.
