@@ -20,14 +20,14 @@ from csi_training.loop import say
 
 
 def tables(data: Path) -> dict[str, tuple[list[Setup], list[Row]]]:
-    every = rows.ours() + rows.meta_paper() + rows.dense_paper()
-    locators = [row for row in rows.meta_paper() if _locates(row)]
+    first = rows.ours() + rows.meta_paper()
+    every = first + rows.distributions() + rows.ensemble_heads()
     return {
-        "real": (setups.real(data), every + rows.untrained()),
+        "real": (setups.real(data), every + rows.ensembles() + rows.cnn_heads()),
+        "dense": (setups.dense_paper(), every + rows.ensembles() + rows.dense_domains()),
         "count": (setups.meta_paper("count"), every),
         "zone": (setups.meta_paper("zone"), every),
-        "position": (setups.meta_paper("position"), rows.ours() + locators),
-        "dense": (setups.dense_paper(), every + rows.dense_domains()),
+        "position": (setups.meta_paper("position"), list(filter(_locates, first))),
     }
 
 

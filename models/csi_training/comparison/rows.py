@@ -6,6 +6,7 @@ from csi_training.job import Job
 
 # A third of the paper's 200,000 packets, for each of the two kinds of training.
 CNN_STEPS = {"pretrain": 1040, "transfer": 1040, "maml": 260}
+ENSEMBLES = ("ffnn-ensemble", "lstm-ensemble")
 
 
 @dataclass(frozen=True)
@@ -27,24 +28,26 @@ def ours() -> list[Row]:
 def meta_paper() -> list[Row]:
     """In our unit, and then the paper's six schemes in its own."""
     jobs = {f"`{method}`": Job(method, steps=steps) for method, steps in CNN_STEPS.items()}
-    rows = [Row(f"{name}, head only", jobs[name]) for name in ("`pretrain`", "`maml`")]
-    rows += [Row(name, job, fine_tune=True) for name, job in jobs.items()]
+    rows = [Row(name, job, fine_tune=True) for name, job in jobs.items()]
     jobs |= {f"{name}, raw": replace(job, sanitise=False) for name, job in jobs.items()}
     return rows + [Row(f"{name}, 50 packets", job, "packet", True) for name, job in jobs.items()]
 
 
-def untrained() -> list[Row]:
-    return [Row("the CNN untrained, head only", Job("pretrain", steps=1))]
+def cnn_heads() -> list[Row]:
+    rows = [Row(f"`{m}`, head only", Job(m, steps=CNN_STEPS[m])) for m in ("pretrain", "maml")]
+    return [*rows, Row("the CNN untrained, head only", Job("pretrain", steps=1))]
 
 
-def dense_paper() -> list[Row]:
-    rows = [Row(f"`{method}`", Job(method)) for method in ("gaussian", "kl")]
-    for method in ("ffnn-ensemble", "lstm-ensemble"):
-        rows += [
-            Row(f"`{method}`, head only", Job(method)),
-            Row(f"`{method}`", Job(method), fine_tune=True),
-        ]
-    return rows
+def distributions() -> list[Row]:
+    return [Row(f"`{method}`", Job(method)) for method in ("gaussian", "kl")]
+
+
+def ensembles() -> list[Row]:
+    return [Row(f"`{method}`", Job(method), fine_tune=True) for method in ENSEMBLES]
+
+
+def ensemble_heads() -> list[Row]:
+    return [Row(f"`{method}`, head only", Job(method)) for method in ENSEMBLES]
 
 
 def dense_domains() -> list[Row]:
@@ -53,7 +56,7 @@ def dense_domains() -> list[Row]:
     for domain in ("space", "frequency"):
         for method in ("gaussian", "kl"):
             rows.append(Row(f"`{method}`, {domain}", Job(method, domains=(domain,))))
-        for method in ("ffnn-ensemble", "lstm-ensemble"):
+        for method in ENSEMBLES:
             job = Job(method, steps=1, domains=(domain,), moments=("mean",))
             rows.append(Row(f"`{method}`, {domain}, mean", job, fine_tune=True))
     return rows
