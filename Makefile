@@ -10,7 +10,7 @@ SCRIPTS = $(shell git grep -lIE '^.(!/usr/bin/env bash|!/bin/sh| shellcheck shel
 # systemd-python has no wheel: without libsystemd's headers its tests skip.
 SYSTEMD_EXTRA = $(shell pkg-config --exists libsystemd 2>/dev/null && echo ,systemd)
 
-.PHONY: demo test lint bench fuzz soak models install uninstall
+.PHONY: demo test lint bench accuracy fuzz soak models install uninstall
 
 demo: $(BASE)
 	$(BIN)/python demo/demo.py
@@ -27,6 +27,9 @@ lint: $(DEV)
 
 bench: $(VENV)/peers.stamp
 	$(BIN)/python benchmarks/measure.py $(ARGS)
+
+accuracy: $(DEV)
+	$(BIN)/python benchmarks/accuracy $(ARGS)
 
 fuzz: $(DEV)
 	FUZZ_INPUTS=1000000 $(BIN)/python -m pytest $(shell git grep -l FUZZ_INPUTS tests) $(ARGS)

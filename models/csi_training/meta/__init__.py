@@ -18,15 +18,19 @@ EPISODES_PER_STEP = 12
 def train(job: Job) -> Trained:
     """One model serves every task. Users' own rooms take half of the episodes."""
     steps = job.steps or STEPS
-    count = -(-steps // STEPS_PER_ROOM)
-    simulated = []
-    for index in range(count):
-        if index % 50 == 0:
-            loop.say(f"simulating room {index + 1} of {count}")
-        simulated.append(rooms.simulated([job.seed, index]))
+    simulated = simulated_rooms(job.seed, steps)
     own = rooms.recorded(job.recordings or ())
     torch.manual_seed(job.seed)
     return train_on(encoder(), [simulated, own] if own else [simulated], steps, job)
+
+
+def simulated_rooms(seed: int, steps: int) -> list[rooms.Room]:
+    count, made = -(-steps // STEPS_PER_ROOM), []
+    for index in range(count):
+        if index % 50 == 0:
+            loop.say(f"simulating room {index + 1} of {count}")
+        made.append(rooms.simulated([seed, index]))
+    return made
 
 
 def train_on(

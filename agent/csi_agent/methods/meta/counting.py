@@ -13,6 +13,7 @@ RARER_BY = 0.95  # with each person beyond those taught
 USUAL_VOLUNTEERS = 3.5  # Whoever teaches more than this has likely taught the largest crowd.
 STEADINESS = 0.6
 LEARN_EVERY_S = 10
+EMBEDDING_DOUBT = 3
 STILL_BELOW = 1.5  # one person's embedding, in deviations
 REST_S = 4
 
@@ -38,7 +39,9 @@ class Evidence:
         nearest = np.abs(np.arange(len(crowds.means))[:, None] - crowds.taught).argmin(1)
         means = (fingerprint.lessons @ fingerprint.projection)[nearest]
         variances = np.broadcast_to(fingerprint.variance + self.drift.doubt, means.shape)
-        return np.hstack([crowds.means, means]), np.hstack([crowds.variances, variances])
+        # In a room that has drifted, the same crowd also stirs the channel a little differently.
+        unsure = crowds.variances + EMBEDDING_DOUBT * self.drift.power
+        return np.hstack([crowds.means, means]), np.hstack([unsure, variances])
 
     def too_still(self, now: Encoded) -> bool:
         """Whether there is less movement than any count would make."""

@@ -26,6 +26,7 @@ class Drift:
         self._reach = np.square(fingerprint.projection * fingerprint.deviation[:, None]).sum(0)
         self._offset = np.zeros_like(fingerprint.deviation)
         self._seconds = self._distance = 0.0
+        self.power = 0.0
         self.shift = np.zeros_like(fingerprint.variance)  # in the fingerprint's dimensions
         self.doubt = np.zeros_like(fingerprint.variance)  # the variance of `shift`
 
@@ -46,4 +47,5 @@ class Drift:
         visits = (self._seconds + 1) / VISIT_S
         belief = power**2 / (power**2 + (USUAL_POWER + VISIT_POWER / visits) ** 2)
         self.shift = belief * self._offset @ self._fingerprint.projection
-        self.doubt = belief * power * (LASTING_DOUBT + 1 / (1 + visits)) * self._reach
+        self.power = belief * power
+        self.doubt = self.power * (LASTING_DOUBT + 1 / (1 + visits)) * self._reach

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-SHRINKAGE = 0.2
+SHRINKAGE = 0.3
 SECONDS_FOR_COVARIANCE = 40  # With fewer, correlations between features are mostly chance.
 SECONDS_ALIKE = 5  # The channel's shape wanders slowly, so five seconds are worth about one.
-LEAST_VISIT_VARIANCE = 0.4
+LEAST_VISIT_VARIANCE = 1.0
 UNEXPLAINED_AGAIN = 1.5
 
 

@@ -8,7 +8,7 @@ as nothing changes and no longer, and a long visit cannot make it surer than the
 
 import numpy as np
 
-LONGEST_S = 40
+LONGEST_S = 30
 CHANGE_CHANCE = 0.003  # each second
 STAY_CHANCE = 0.15  # that a new visit is to the same class: people regroup, furniture shifts
 
