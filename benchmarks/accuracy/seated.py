@@ -39,7 +39,8 @@ if __name__ == "__main__":
             arriving, seated, _, gone = map(np.array, zip(*visits, strict=True))
             print(
                 f"{radio}, {people} seated: seen within 2 s {np.mean(arriving[:, 1] > 0):.2f}, "
-                f"present {np.mean(seated > 0):.3f}, never lost in {seated.all(1).sum()} of {ROOMS} "
-                f"rooms, mean count {seated[:, 10:].mean():.1f}, "
+                f"present {np.mean(seated > 0):.3f}, "
+                f"never lost in {seated.all(1).sum()} of {ROOMS} rooms, "
+                f"mean count {seated[:, 10:].mean():.1f}, "
                 f"empty 10 s after leaving {np.mean(gone[:, 9] == 0):.2f}"
             )

@@ -12,6 +12,7 @@ from csi_agent.methods.meta.visits import Visits
 RARER_BY = 0.95  # with each person beyond those taught
 USUAL_VOLUNTEERS = 3.5  # Whoever teaches more than this has likely taught the largest crowd.
 STEADINESS = 0.6
+SHARPNESS = 1.8  # The cautious variances that count best leave the chances too flat.
 LEARN_EVERY_S = 10
 EMBEDDING_DOUBT = 3
 STILL_BELOW = 1.5  # one person's embedding, in deviations
@@ -107,4 +108,5 @@ class Counter:
         best, last = int(errors.argmin()), self._answer
         if last is None or errors[last] - errors[best] > STEADINESS * chances[best]:
             last = self._answer = best
-        return last + 1, float(chances[last])
+        sharpened = chances**SHARPNESS
+        return last + 1, float(sharpened[last] / sharpened.sum())
