@@ -141,3 +141,11 @@ def test_one_site_tells_count_zone_and_position():
     site.room.walk(0)
     last = site.answers(15)[-1]
     assert (last.count, last.zone, last.positions) == (0, None, None)
+
+
+def test_someone_seated_is_seen_from_the_start_and_through_a_gap():
+    site = Installed(seed=2)
+    site.room.sit(1)
+    assert all(site.counts(40)[15:])
+    site.tracker.resume()
+    assert all(site.counts(20))

@@ -9,7 +9,7 @@ from csi_agent.methods.meta.counting import Counter, Evidence
 from csi_agent.methods.meta.encoder import Encoded, encode
 from csi_agent.methods.meta.head import TASKS, View, places, walking_counts
 from csi_agent.methods.meta.locating import Locator
-from csi_agent.methods.meta.watch import Watch
+from csi_agent.methods.meta.watch import Watch, watch_for
 from csi_agent.model import Model
 
 WARM_UP_S = 2  # A room is not called empty before a still person has had time to stir.
@@ -23,7 +23,7 @@ class Listener:
     """One receiver's part in the tracker."""
 
     def __init__(self, view: View) -> None:
-        self.watch, self.evidence = Watch(view.quiet), Evidence(view.crowds)
+        self.watch, self.evidence = watch_for(view.quiet), Evidence(view.crowds)
 
     @property
     def past_repair(self) -> bool:
@@ -45,10 +45,12 @@ class MetaTracker:
         self._locators = {
             task: Locator(labels, views, task) for task in TASKS if places(labels, task)
         }
+        self._occupied = False
         self.resume()
 
     def resume(self) -> None:
-        self._occupied = False
+        # Somebody who sat through the gap is still there, unless the room now looks empty.
+        self._occupied &= any(x.watch.reference for x in self._listeners.values())
         self._seconds = 0
         self._latest: dict[Listener, tuple[int, Encoded]] = {}
         self._counter.forget()

@@ -18,88 +18,105 @@ LEAST_BREATHING = -8.6
 SILENT = -9.3
 OVER_NOISE = 1.3
 BREATH = 0.4
-AT_ONCE_STIR, AT_ONCE_LOGIT = 1.0, 2.0  # so far over the mark, one second is enough
+CLEAR_STIR, CLEAR_LOGIT = 1.0, 2.0  # So far over the mark, one second is enough.
 
 RECENT_S = 5
+LEAVING_S = 20  # Nobody leaves without moving: a room that empties later must stay so as long.
 NO_BREATH_S = 60  # In a quiet room, several antennas would have shown breathing by now.
 NO_SHIFT_S = 900  # Elsewhere they might not, but nobody sits so long without shifting.
-LEAVING_S, PROOF_S = 20, 20
 FOLLOW_AFTER_S = 10
 
 
 class Watch:
-    """`arrival`: somebody is clearly there. `someone`: somebody who was there may still be."""
+    """Goes by movement alone, which is all there is until the empty room has been taught."""
+
+    reference: Reference | None = None
+    settled = False  # nothing has changed for so long that nobody can be there
 
     def __init__(self, quiet: Quiet) -> None:
         self._quiet = quiet
         self._active: deque[bool] = deque(maxlen=RECENT_S)
-        self._stirs: deque[float] = deque(maxlen=NO_BREATH_S)
-        self._unmoved_s = self._unchanged_s = self._vacant_s = self._empty_s = 0
-        self.arrival = self.someone = False
-        self.reference = None
-        if quiet.shape is not None:
-            self.reference = Reference(quiet.shape, quiet.tolerance)
-            self._smoothed = self._anchor = quiet.shape
-            self._keen = has_several_antennas(quiet.shape) and quiet.usual_stir < LEAST_BREATHING
+        self.arrival = False  # somebody is clearly there
+        self.someone = False  # somebody who was there may still be
 
     def forget(self) -> None:
         self._active.clear()
-        self._stirs.clear()
-        self._empty_s = 0
-
-    @property
-    def settled(self) -> bool:
-        return self._unchanged_s >= NO_SHIFT_S
 
     def step(self, now: Encoded, occupied: bool) -> None:
-        quiet, (stir, noise) = self._quiet, now.stir.tolist()
-        walking = quiet.most_stir
-        if self.reference:
-            walking = max(walking, LEAST_WALKING, noise + OVER_NOISE)
-        over = max(
-            (stir - walking) / AT_ONCE_STIR, (now.presence - quiet.most_logit) / AT_ONCE_LOGIT
-        )
-        again = bool(self._active) and self._active[-1]
-        self._active.append(over > 0)
-        self.arrival = over > 1 or (over > 0 and again)
-        self.someone = any(self._active)
-        if not self.reference:
-            return
+        self._weigh_movement(now, self._quiet.most_stir)
 
+    def _weigh_movement(self, now: Encoded, walking: float) -> bool:
+        """True if this second alone shows somebody."""
+        by_network = (now.presence - self._quiet.most_logit) / CLEAR_LOGIT
+        over = float(max((now.stir[0] - walking) / CLEAR_STIR, by_network))
+        self.arrival = over > 1 or (over > 0 and bool(self._active) and self._active[-1])
+        self._active.append(over > 0)
+        self.someone = any(self._active)
+        return over > 1
+
+
+class TaughtWatch(Watch):
+    """Also compares the room with its empty self."""
+
+    reference: Reference
+
+    def __init__(self, quiet: Quiet) -> None:
+        super().__init__(quiet)
+        assert quiet.shape is not None
+        self.reference = Reference(quiet.shape, quiet.tolerance)
+        self._shape = self._anchor = quiet.shape  # smoothed; and as it was when it last changed
+        self._keen = has_several_antennas(quiet.shape) and quiet.usual_stir < LEAST_BREATHING
+        self._stirs: deque[float] = deque(maxlen=NO_BREATH_S)
+        self._unmoved_s = self._unchanged_s = self._vacant_s = self._empty_s = 0
+
+    def forget(self) -> None:
+        super().forget()
+        self._stirs.clear()
+        self._unmoved_s = self._empty_s = 0
+
+    def step(self, now: Encoded, occupied: bool) -> None:
+        stir, noise = now.stir.tolist()
+        breathing = max(self._quiet.most_stir, LEAST_BREATHING, noise + OVER_NOISE)
+        clear = self._weigh_movement(now, max(breathing, LEAST_WALKING))
         self._stirs.append(stir)
-        self._smoothed = now.shape if over > 1 else (self._smoothed + now.shape) / 2
-        if self.arrival and not occupied and over <= 1 and sum(self._active) < RECENT_S - 1:
-            self.arrival = not self.reference.matches(self._smoothed)  # or it was next door
+        self._shape = now.shape if clear else (self._shape + now.shape) / 2
+        if not (occupied or clear or sum(self._active) >= RECENT_S - 1):
+            # Faint movement may be next door; and at the start, somebody may already be seated.
+            seated = not self._empty_s and self._median_stir(RECENT_S) > breathing
+            self.arrival = (self.arrival or seated) and not self.reference.matches(self._shape)
+
+        self._unmoved_s = 0 if self.arrival else self._unmoved_s + 1
         self._unchanged_s = 0 if self.arrival else self._unchanged_s + 1
         if self._unchanged_s < RECENT_S:
-            self._anchor = self._smoothed
-        self._unmoved_s = 0 if self.arrival else self._unmoved_s + 1
-        vacant = not self.someone and self._looks_empty(self.reference, noise)
+            self._anchor = self._shape
+        self.settled = self._unchanged_s >= NO_SHIFT_S
+        vacant = not self.someone and self._looks_empty(breathing)
         self._vacant_s = self._vacant_s + 1 if vacant else 0
-        # Nobody leaves without moving, so a room that empties late has to prove it.
-        self.someone = self._vacant_s <= (
-            PROOF_S if occupied and self._unmoved_s > LEAVING_S else 0
-        )
-        # Once a room has been seen empty, it stays so until somebody moves in it.
-        if occupied or not any(self._active):
-            self._empty_s = 0 if occupied else self._empty_s + bool(vacant or self._empty_s)
-        due = self._empty_s >= FOLLOW_AFTER_S and self._empty_s % FOLLOW_EVERY_S == 0
-        if due and not any(self._active):
-            self.reference.follow(self._smoothed)
+        self.someone = self._vacant_s <= (LEAVING_S if self._unmoved_s > LEAVING_S else 0)
+        self._follow(occupied, vacant)
 
-    def _looks_empty(self, reference: Reference, noise: float) -> bool:
-        quiet, level = self._quiet, self._median_stir(RECENT_S)
-        if reference.matches(self._smoothed):
-            return level < max(quiet.most_stir, LEAST_BREATHING, noise + OVER_NOISE) or self.settled
-        if distance(self._smoothed, self._anchor) > 3 * quiet.tolerance:
+    def _looks_empty(self, breathing: float) -> bool:
+        level, usual = self._median_stir(RECENT_S), self._quiet.usual_stir + BREATH
+        if self.reference.matches(self._shape):
+            return level < breathing or self.settled
+        if distance(self._shape, self._anchor) > 3 * self._quiet.tolerance:
             self._unchanged_s = 0
-        if self._keen and level < min(SILENT, quiet.usual_stir + BREATH):
-            return True
-        waited = self._keen and self._unchanged_s >= NO_BREATH_S
-        return self.settled or (
-            waited and self._median_stir(NO_BREATH_S) < quiet.usual_stir + BREATH
-        )
+        waited = self._unchanged_s >= NO_BREATH_S and self._median_stir(NO_BREATH_S) < usual
+        return self.settled or (self._keen and (waited or level < min(SILENT, usual)))
+
+    def _follow(self, occupied: bool, vacant: bool) -> None:
+        """Once a room has been seen empty, it stays so until somebody moves in it."""
+        if occupied:
+            self._empty_s = 0
+        elif (vacant or self._empty_s) and not any(self._active):
+            self._empty_s += 1
+            if self._empty_s >= FOLLOW_AFTER_S and self._empty_s % FOLLOW_EVERY_S == 0:
+                self.reference.follow(self._shape)
 
     def _median_stir(self, seconds: int) -> float:
         recent = sorted(islice(reversed(self._stirs), seconds))
         return recent[len(recent) // 2]
+
+
+def watch_for(quiet: Quiet) -> Watch:
+    return Watch(quiet) if quiet.shape is None else TaughtWatch(quiet)
