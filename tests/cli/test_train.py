@@ -187,4 +187,4 @@ def test_without_the_extra_it_says_how_to_get_it(tmp_path):
     script = "import sys; sys.modules['torch'] = None; import csi_agent.__main__"
     words = [sys.executable, "-c", script, "train", "--out", tmp_path / "m.tflite"]
     done = subprocess.run(words, capture_output=True, text=True)
-    assert (done.returncode, "csi-agent[train]" in done.stderr) == (1, True)
+    assert (done.returncode, ".[train]" in done.stderr) == (1, True)

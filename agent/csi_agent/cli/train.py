@@ -25,7 +25,7 @@ def training(module: str) -> ModuleType:
     if missing := [package for package in EXTRA if not find_spec(package)]:
         raise UserError(
             f"this needs the train extra (missing: {', '.join(missing)}). Install it with "
-            "`pip install 'csi-agent[train]'`, on a PC if this device is small."
+            "`pip install '.[train]'` in a checkout, on a PC if this device is small."
         )
     return import_module(f"csi_training.{module}")
 
