@@ -122,4 +122,4 @@ def test_it_runs_without_systemd_python(tmp_path):
     env = os.environ | {"PYTHONPATH": path, "NOTIFY_SOCKET": str(tmp_path / "notify")}
     with running(tmp_path, "--source", "sim:speed=20", env=env) as daemon:
         daemon.report(lambda report: report["state"] == "ok")
-    assert "install csi-agent[systemd]" in daemon.log.read_text()
+    assert "install the `systemd` extra" in daemon.log.read_text()

@@ -26,7 +26,7 @@ def notify(state: str) -> None:
 
 def warn_if_unable() -> None:
     if not daemon and "NOTIFY_SOCKET" in os.environ:
-        log.warning("systemd will not hear that we are ready: install csi-agent[systemd]")
+        log.warning("systemd will not hear that we are ready: install the `systemd` extra")
 
 
 def journal_handler() -> logging.Handler | None:

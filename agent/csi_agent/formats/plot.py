@@ -35,7 +35,9 @@ def draw(summary: Summary, path: Path) -> None:
     try:
         from matplotlib.figure import Figure
     except ImportError:
-        raise UserError("--plot needs matplotlib: pip install 'csi-agent[plot]'") from None
+        raise UserError(
+            "--plot needs matplotlib: run `pip install '.[plot]'` in the checkout"
+        ) from None
     if not summary.series:
         raise UserError("there is nothing to plot: no packet has a valid tone")
     ((series, packets),) = summary.series.most_common(1)
