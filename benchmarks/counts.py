@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from measure import cpu_seconds, show
 from preprocessing import batched_numpy
-from sensing import agent, record, taught_site
 
 from csi_agent.formats import encode
 from csi_agent.simulator import RADIOS, Simulation
 from csi_training.export import export
 from csi_training.papers.cnn import Cnn
+from sensing import agent, record, taught_site
 
 RATE_HZ, OURS_S, THEIRS_S = 1000, 120, 10  # Both cost the same for each further second.
 
