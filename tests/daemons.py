@@ -48,18 +48,25 @@ class Daemon:
 
 
 @contextmanager
-def running(folder, *words, prefix=(), **options):
-    """`csi-agent run` with its socket, site and log in the folder. It must end cleanly."""
-    socket, site, log = folder / "socket", folder / "site", folder / "log"
-    command = [*prefix, *AGENT, "run", "--socket", socket, "--site", site, *map(str, words)]
+def started(command, log, **options):
+    """A process that must end cleanly when it is told to, and never log a traceback."""
     with log.open("w") as file, subprocess.Popen(command, stderr=file, **options) as process:
         try:
-            daemon = Daemon(process, socket, site, log)
-            until(daemon.status)
-            yield daemon
+            yield process
             if process.poll() is None:
                 process.terminate()
                 assert process.wait(PATIENCE_S) == 0, log.read_text()
         finally:
             process.kill()
     assert "Traceback" not in log.read_text(), log.read_text()
+
+
+@contextmanager
+def running(folder, *words, prefix=(), **options):
+    """`csi-agent run` with its socket, site and log in the folder."""
+    socket, site, log = folder / "socket", folder / "site", folder / "log"
+    command = [*prefix, *AGENT, "run", "--socket", socket, "--site", site, *map(str, words)]
+    with started(command, log, **options) as process:
+        daemon = Daemon(process, socket, site, log)
+        until(daemon.status)
+        yield daemon

@@ -11,7 +11,7 @@ import paho.mqtt.client as paho
 from csi_agent.sensing.receiver import Receivers
 from csi_agent.sensing.timeline import Timeline
 from csi_agent.simulator import Simulation
-from daemons import PATIENCE_S, until
+from daemons import PATIENCE_S, started, until
 from support import AGENT, free_port, program
 
 
@@ -102,23 +102,13 @@ def settings(folder, **sections):
 
 @contextmanager
 def working(folder, broker, *words):
-    """A worker with its sites and log in the folder. It must end cleanly, unless it is killed."""
+    """A worker with its sites and log in the folder."""
     log = folder / "worker.log"
     role = ["--role", "worker", "--mqtt", broker.url, "--site", folder / "sites"]
-    with (
-        log.open("w") as file,
-        subprocess.Popen([*AGENT, "run", *role, *words], stderr=file) as process,
-    ):
-        try:
-            until(lambda: process.poll() is not None or "connected to" in log.read_text())
-            assert process.poll() is None, log.read_text()
-            yield process
-            if process.poll() is None:
-                process.terminate()
-                assert process.wait(PATIENCE_S) == 0, log.read_text()
-        finally:
-            process.kill()
-    assert "Traceback" not in log.read_text(), log.read_text()
+    with started([*AGENT, "run", *role, *words], log) as process:
+        until(lambda: process.poll() is not None or "connected to" in log.read_text())
+        assert process.poll() is None, log.read_text()
+        yield process
 
 
 def fetch(port, path, body=None, tls=None, **headers):

@@ -78,6 +78,8 @@ class Edge:
         if self._answer and not self._refusal and abs(own["time"] - self._answer["time"]) <= HOLD_S:
             mine = {key: own[key] for key in ("t", "time", "room", "packets", "simulated")}
             self.report = self._answer | mine
+        elif self._worker_is_online and not self._answer and t <= 2:  # It is on its way.
+            self.report = own
         else:
             self.report = own | {"state": "no_worker", "reason": self._obstacle()}
         return self.report
@@ -106,7 +108,9 @@ class Edge:
             return f"No worker serves the group {self._group!r}. Start one with `--role worker`."
         if self._refusal:
             return f"The worker refuses this room: {self._refusal}."
-        return "The worker has not answered. It may have too many rooms; see its log."
+        return (
+            "No answer comes from the worker. It may have too many rooms, or the broker may hang."
+        )
 
     def _hear_status(self, _topic: str, payload: bytes) -> None:
         self._worker_is_online = payload == ONLINE.encode()
