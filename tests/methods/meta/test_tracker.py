@@ -149,3 +149,16 @@ def test_someone_seated_is_seen_from_the_start_and_through_a_gap():
     assert all(site.counts(40)[15:])
     site.tracker.resume()
     assert all(site.counts(20))
+
+
+def test_people_who_linger_are_not_a_changed_room():
+    site = Installed(seed=0, counts=range(4), size_m=(6, 4))
+    site.answers(10)
+    site.room.stand([(2, 3), (4, 1), (3, 3.4)])
+    assert {answer.state for answer in site.answers(400)} == {"ok"}
+
+
+def test_an_empty_room_that_is_another_room_asks_for_adapting():
+    site = Installed(rate_hz=10)
+    site.room = Simulation(6, rate_hz=10)
+    assert site.answers(1200)[-1].state == "room_changed"

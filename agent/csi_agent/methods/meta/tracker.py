@@ -27,7 +27,9 @@ class Listener:
 
     @property
     def past_repair(self) -> bool:
-        return any(x and x.past_repair for x in (self.watch.reference, self.evidence.drift))
+        """The empty room is the better witness: people who linger also make a room look strange."""
+        witness = self.watch.reference if self.watch.seen_empty else self.evidence.drift
+        return bool(witness and witness.past_repair)
 
     def as_taught(self, now: Encoded) -> Encoded:
         """This second, less what the empty room has drifted by since it was taught."""

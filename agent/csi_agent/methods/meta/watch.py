@@ -31,6 +31,7 @@ class Watch:
     """Goes by movement alone, which is all there is until the empty room has been taught."""
 
     reference: Reference | None = None
+    seen_empty = False  # at some time, by a watch with a reference
     settled = False  # nothing has changed for so long that nobody can be there
 
     def __init__(self, quiet: Quiet) -> None:
@@ -110,6 +111,7 @@ class TaughtWatch(Watch):
             self._empty_s = 0
         elif (vacant or self._empty_s) and not any(self._active):
             self._empty_s += 1
+            self.seen_empty = True
             if self._empty_s >= FOLLOW_AFTER_S and self._empty_s % FOLLOW_EVERY_S == 0:
                 self.reference.follow(self._shape)
 
