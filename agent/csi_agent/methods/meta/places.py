@@ -26,7 +26,8 @@ class Recent:
         self._unrest: np.ndarray | None = None
 
     def push(self, now: Encoded) -> tuple[np.ndarray, np.ndarray | None]:
-        last, self._look = self._look, now.shape[:, : lib.PROFILE_BEND_REAL]
+        # The phase between antennas varies too much from one visit to a place to the next.
+        last, self._look = self._look, now.shape[:, : lib.PROFILE_CROSS_REAL]
         if last is None:
             return self._look.ravel(), None
         change = np.log(np.square(self._look - last).mean(2) + 1e-8)
