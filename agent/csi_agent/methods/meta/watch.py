@@ -21,7 +21,7 @@ BREATH = 0.4
 CLEAR_STIR, CLEAR_LOGIT = 1.0, 2.0  # So far over the mark, one second is enough.
 
 RECENT_S = 5
-LEAVING_S = 20  # Nobody leaves without moving: a room that empties later must stay so as long.
+LEAVING_S = 20  # Nobody leaves without moving: a room that empties later has more to prove.
 NO_BREATH_S = 60  # In a quiet room, several antennas would have shown breathing by now.
 NO_SHIFT_S = 900  # Elsewhere they might not, but nobody sits so long without shifting.
 FOLLOW_AFTER_S = 10
@@ -99,7 +99,7 @@ class TaughtWatch(Watch):
     def _looks_empty(self, breathing: float) -> bool:
         level, usual = self._median_stir(RECENT_S), self._quiet.usual_stir + BREATH
         if self.reference.matches(self._shape):
-            return level < breathing or self.settled
+            return level < (breathing if self._unmoved_s <= LEAVING_S else usual) or self.settled
         if distance(self._shape, self._anchor) > 3 * self._quiet.tolerance:
             self._unchanged_s = 0
         waited = self._unchanged_s >= NO_BREATH_S and self._median_stir(NO_BREATH_S) < usual
