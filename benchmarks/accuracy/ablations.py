@@ -17,7 +17,7 @@ from csi_training import meta
 from csi_training.job import Job
 
 
-def no_encoder():
+def no_encoder(_):
     """Presence from the change between seconds; the crowd from the change at 160 to 640 ms."""
     layer, slow = torch.nn.Linear(INPUTS, 2), lib.MOTION_SLOW_CHANGE - SKIPPED
     weight = torch.zeros(2, INPUTS)
@@ -26,10 +26,18 @@ def no_encoder():
     return torch.nn.Sequential(layer).requires_grad_(False)
 
 
+def untrained(rooms):
+    """Random weights. Only the embedding's mean is set, which the prior expects to be near 0."""
+    network = meta.encoder().requires_grad_(False)
+    seen = meta.episodes.draw(np.random.default_rng(0), rooms[:100]).inputs[:, 1:]
+    network[-1].bias[1:] -= network(torch.tensor(seen))[..., 1:].mean()
+    return network
+
+
 ENCODERS = {
     "no encoder": no_encoder,
-    "untrained encoder": lambda: meta.encoder().requires_grad_(False),
-    "meta-trained encoder": meta.encoder,
+    "untrained encoder": untrained,
+    "meta-trained encoder": lambda _: meta.encoder(),
 }
 
 if __name__ == "__main__":
@@ -39,7 +47,7 @@ if __name__ == "__main__":
         model, weights = Path(folder, "model.tflite"), Path(folder, "floats.npz")
         for name, encoder in ENCODERS.items():
             torch.manual_seed(job.seed)
-            trained = meta.train_on(encoder(), [rooms], meta.STEPS, job)
+            trained = meta.train_on(encoder(rooms), [rooms], meta.STEPS, job)
             model.write_bytes(trained.int8().content)
             score(name, "--model", model)
         np.savez(weights, *(values.numpy() for values in trained.network.state_dict().values()))

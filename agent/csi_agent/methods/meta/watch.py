@@ -21,7 +21,7 @@ BREATH = 0.4
 CLEAR_STIR, CLEAR_LOGIT = 1.0, 2.0  # So far over the mark, one second is enough.
 
 RECENT_S = 5
-LEAVING_S = 20  # Nobody leaves without moving: a room that empties later has more to prove.
+LEAVING_S = 20  # Nobody leaves without walking: a room that empties later has more to prove.
 NO_BREATH_S = 60  # In a quiet room, several antennas would have shown breathing by now.
 NO_SHIFT_S = 900  # Elsewhere they might not, but nobody sits so long without shifting.
 FOLLOW_AFTER_S = 10
@@ -86,7 +86,8 @@ class TaughtWatch(Watch):
             seated = not self._empty_s and self._median_stir(RECENT_S) > breathing
             self.arrival = (self.arrival or seated) and not self.reference.matches(self._shape)
 
-        self._unmoved_s = 0 if self.arrival else self._unmoved_s + 1
+        walked = self.arrival and (all(self._active) or not occupied)  # A fidget is briefer.
+        self._unmoved_s = 0 if walked else self._unmoved_s + 1
         self._unchanged_s = 0 if self.arrival else self._unchanged_s + 1
         if self._unchanged_s < RECENT_S:
             self._anchor = self._shape
