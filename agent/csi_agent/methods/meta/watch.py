@@ -13,6 +13,7 @@ from csi_agent.methods.meta.quiet import Quiet, distance, has_several_antennas
 from csi_agent.methods.meta.reference import FOLLOW_EVERY_S, Reference
 
 # Levels of `stir`, and margins in it.
+MOST_FIDGETING = -3.0
 LEAST_WALKING = -6.5
 LEAST_BREATHING = -8.6
 SILENT = -9.3
@@ -86,7 +87,7 @@ class TaughtWatch(Watch):
             seated = not self._empty_s and self._median_stir(RECENT_S) > breathing
             self.arrival = (self.arrival or seated) and not self.reference.matches(self._shape)
 
-        walked = self.arrival and (all(self._active) or not occupied)  # A fidget is briefer.
+        walked = self.arrival and (all(self._active) or stir > MOST_FIDGETING or not occupied)
         self._unmoved_s = 0 if walked else self._unmoved_s + 1
         self._unchanged_s = 0 if self.arrival else self._unchanged_s + 1
         if self._unchanged_s < RECENT_S:
