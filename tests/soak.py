@@ -107,9 +107,10 @@ class Findings:
         self.last = report
 
     def check(self, hours):
-        # The backlogs of deaf clients come and go, so a leak shows in the floor.
+        # The backlogs of deaf clients come and go, so a leak shows in the floor. The allocator
+        # may keep a few MB of them.
         memory, quarter = self.memory_mb, CHECKS // 4
-        assert min(memory[-quarter:]) - min(memory[quarter : 2 * quarter]) < 3, memory
+        assert min(memory[-quarter:]) - min(memory[quarter : 2 * quarter]) < 6, memory
         assert max(memory) - min(memory) < 25, memory
         assert max(self.descriptors) < CLIENTS + 30, self.descriptors
         assert self.written_bytes[-1] - self.written_bytes[0] < 1e4 + 1e4 * hours

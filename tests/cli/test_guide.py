@@ -59,7 +59,9 @@ def daemon(tmp_path_factory):
 def terminal(words):
     """Gives the process, and a function that waits for a prompt and then answers it."""
     ours, theirs = pty.openpty()
-    process = subprocess.Popen([*AGENT, *words], stdin=theirs, stdout=theirs, stderr=theirs)
+    # Tests started in the background ignore Ctrl-C, and their children would inherit that.
+    command = ["env", "--default-signal=INT", *AGENT, *words]
+    process = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs)
     unread = ""
 
     def answer(prompt, reply=None):
