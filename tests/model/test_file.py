@@ -2,6 +2,7 @@
 
 import json
 import os
+import struct
 from contextlib import suppress
 
 import numpy as np
@@ -68,6 +69,15 @@ def test_nonsense_under_a_right_checksum_is_read_or_refused():
         except UserError:
             refused += 1
     assert 0 < refused < ROUNDS
+
+
+def test_a_checksum_that_runs_past_the_end_of_the_file_is_damage():
+    content = FIXTURE.read_bytes()
+    pointer = content.index(bytes.fromhex(Model(content).digest)) - 8
+    moved = bytearray(content + struct.pack("<I32x", 33))
+    struct.pack_into("<I", moved, pointer, len(content) - pointer)
+    with pytest.raises(UserError, match="damaged"):
+        Model(file.seal(bytes(moved)))
 
 
 def edited(old, new):

@@ -51,11 +51,11 @@ def unpack(content: bytes, name: str) -> tuple[dict[str, Any], dict[str, np.ndar
             key: entries[ARRAY + key].array(0, "u1").view("<f4").reshape(shape)
             for key, shape in dict(metadata.pop("arrays")).items()
         }
+        return metadata, arrays, entries[CHECKSUM].array(0, "u1").tobytes().hex()
     except UNREADABLE as error:
         raise UserError(
             f"{name} is damaged or cut short. Copy it again, or train a new model."
         ) from error
-    return metadata, arrays, entries[CHECKSUM].array(0, "u1").tobytes().hex()
 
 
 def _entries(content: bytes) -> dict[str, Table]:
