@@ -55,7 +55,10 @@ def decode_with_csiread() -> None:
     link.bind((0, 1 << (connector.INDEX - 1)))
     link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 20)
     while True:
-        message = link.recv(4096)
+        try:
+            message = link.recv(4096)
+        except OSError:  # It fell behind, and the kernel dropped some.
+            continue
         reader.pmsg(message[36 : 36 + int.from_bytes(message[32:34], sys.byteorder)])
 
 
