@@ -10,7 +10,7 @@ SCRIPTS = $(shell git grep -lIE '^.(!/usr/bin/env bash|!/bin/sh| shellcheck shel
 # systemd-python has no wheel: without libsystemd's headers its tests skip.
 SYSTEMD_EXTRA = $(shell pkg-config --exists libsystemd 2>/dev/null && echo ,systemd)
 
-.PHONY: demo test lint bench accuracy fuzz soak models install uninstall
+.PHONY: demo test lint bench accuracy fuzz soak models comparison install uninstall
 
 demo: $(BASE)
 	$(BIN)/python demo/demo.py
@@ -39,6 +39,9 @@ soak: $(DEV)
 
 models: $(DEV)
 	$(BIN)/csi-agent train --method meta --task count --seed 0 --out models/default.tflite
+
+comparison: $(DEV)
+	$(BIN)/python -m csi_training.comparison $(ARGS)
 
 install uninstall:
 	systemd/install.sh $@
