@@ -70,22 +70,29 @@ INLINE struct record measure(const struct decoder *decoder, const uint8_t *at, s
 }
 
 // Entries are 10 bits of imaginary then 10 of real, and the receive chain varies fastest.
-VECTORISED static void unpack(const uint8_t *packed, int tones, int rx, int tx, float *csi) {
-    uint32_t stored[MAX_TONES * MAX_CHAINS * MAX_CHAINS],
-        ordered[MAX_TONES * MAX_CHAINS * MAX_CHAINS];
-    int links = rx * tx, count = tones * links;
-    for (int i = 0; i < count; i += 2, packed += 5) {
-        stored[i] = le32(packed);
-        stored[i + 1] = le32(packed + 1) >> 12;
-    }
-    for (int chain = 0; chain < rx; chain++)
-        for (int stream = 0; stream < tx; stream++)
-            for (int tone = 0; tone < count; tone += links)
-                ordered[tone + chain * tx + stream] = stored[tone + stream * rx + chain];
+INLINE void unpack_shape(const uint8_t *packed, int tones, int rx, int tx, float *csi) {
+    uint32_t ordered[MAX_TONES * MAX_CHAINS * MAX_CHAINS];
+    const int links = rx * tx, count = tones * links;
+    // Two tones fill whole bytes, so each of their entries has a fixed place.
+    for (int first = 0; first < count; first += 2 * links, packed += 5 * links)
+#pragma GCC unroll 18
+        for (int i = 0; i < 2 * links; i++) {
+            int link = i % links, stored = i - link + link % tx * rx + link / tx;
+            ordered[first + i] = le32(packed + stored / 2 * 5 + stored % 2) >> stored % 2 * 12;
+        }
     for (int i = 0; i < count; i++) {
         csi[2 * i] = (float)signed_bits(ordered[i], 10, 10);
         csi[2 * i + 1] = (float)signed_bits(ordered[i], 0, 10);
     }
+}
+
+// A copy for each shape lets the compiler work those places out.
+VECTORISED static void unpack(const uint8_t *packed, int tones, int rx, int tx, float *csi) {
+    if (rx == 1 || tx == 1) unpack_shape(packed, tones * rx * tx, 1, 1, csi);  // already in order
+    else if (rx == 2 && tx == 2) unpack_shape(packed, tones, 2, 2, csi);
+    else if (rx == 2) unpack_shape(packed, tones, 2, 3, csi);
+    else if (tx == 2) unpack_shape(packed, tones, 3, 2, csi);
+    else unpack_shape(packed, tones, 3, 3, csi);
 }
 
 static int16_t antennas_of(const uint8_t *header) {
