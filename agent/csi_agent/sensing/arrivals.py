@@ -1,5 +1,7 @@
 """What one receiver heard in one second."""
 
+from collections import deque
+
 import numpy as np
 
 from csi_agent.batch import Batch
@@ -14,27 +16,26 @@ GOLDEN = (5**0.5 - 1) / 2
 class Arrivals:
     """Batches whose `t` runs from 0 to 1. A flood is counted whole but kept evenly thinned."""
 
-    __slots__ = ("_held", "_numbers", "batches", "packets", "stride")
+    __slots__ = ("_numbers", "batches", "packets", "stride")
 
     def __init__(self) -> None:
         self.batches: list[Batch] = []
         self.packets = 0
         self.stride = 1  # one packet in so many is held
         self._numbers: list[np.ndarray] = []  # of each batch's packets, in order of arrival
-        self._held = 0
 
     def add(self, batch: Batch) -> None:
         before, self.packets = self.packets, self.packets + len(batch)
-        self._hold(batch, np.arange(before, self.packets))
-        while self._held > 4 * MAX_PACKETS and self._held > _room_for(batch):
+        while self.packets > self.stride * _room_for(batch):
             self._halve()
+        self._hold(batch, np.arange(before, self.packets))
 
     def _halve(self) -> None:
-        held = zip(self.batches, self._numbers, strict=True)
-        self.batches, self._numbers, self._held = [], [], 0
+        held = deque(zip(self.batches, self._numbers, strict=True))
+        self.batches, self._numbers = [], []
         self.stride *= 2
-        for batch, numbers in held:
-            self._hold(batch, numbers)
+        while held:  # One by one, so that each is freed before the next is copied.
+            self._hold(*held.popleft())
 
     def _hold(self, batch: Batch, numbers: np.ndarray) -> None:
         if self.stride > 1:  # A copy, so that the rest can be freed.
@@ -43,8 +44,8 @@ class Arrivals:
         if len(numbers):
             self.batches.append(batch)
             self._numbers.append(numbers)
-            self._held += len(numbers)
 
 
 def _room_for(batch: Batch) -> int:
-    return min(MAX_HELD_PACKETS, MAX_HELD_BYTES // max(batch.csi[0].nbytes, 1))
+    fitting = MAX_HELD_BYTES // max(batch.csi[0].nbytes, 1)
+    return max(min(MAX_HELD_PACKETS, fitting), 4 * MAX_PACKETS)
