@@ -32,9 +32,9 @@ struct work {
     float *restrict slope, *restrict gain, *restrict offset_re, *restrict offset_im;
 };
 
-VECTORISED static void sanitise_packet(const float *restrict h, size_t tones, size_t links,
-                                       struct work work, float *restrict amplitude,
-                                       float *restrict clean) {
+WIDELY_VECTORISED static void sanitise_packet(const float *restrict h, size_t tones, size_t links,
+                                              struct work work, float *restrict amplitude,
+                                              float *restrict clean) {
     size_t count = tones * links;
 #pragma omp simd
     for (size_t i = 0; i < count; i++)
