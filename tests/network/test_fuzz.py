@@ -139,6 +139,12 @@ def test_commands(tmp_path):
     fuzz([adapt, {"op": "labels"}, {"op": "cancel", "id": 1}], as_text, take)
 
 
+@pytest.mark.parametrize("form", ["%s", '{"op": %s}', '{"op": "adapt", "count": %s}'])
+def test_a_command_nested_too_deeply_to_quote_is_refused(tmp_path, form):
+    command = form % ("[" * 1010 + "]" * 1010)
+    assert "error" in json.loads(commands.answer(Room(Levels(), tmp_path), command.encode()))
+
+
 def test_what_an_edge_hears(tmp_path, monkeypatch):
     monkeypatch.setattr("time.time", lambda: 1.0)  # No report grows too old to be used.
     method, handlers = Levels(), []

@@ -100,6 +100,7 @@ def test_the_page_cannot_be_framed_and_loads_nothing_from_elsewhere(port):
         ("/request", ADAPT, {"Content_Encoding": "gzip"}, 415),
         ("/request", "{", {}, 400),
         ("/request", "[" * 9999, {}, 400),
+        ("/csi", "[" * 1010 + "]" * 1010, {}, 400),
         ("/request", '{"op": "adapt", "count": NaN}', {}, 400),
         ("/request", " " * 20_000, {}, 413),
         ("/request", iter([b" " * 20_000]), {}, 413),
