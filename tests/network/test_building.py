@@ -84,8 +84,9 @@ def test_nine_receivers_through_an_edge_and_a_worker(tmp_path, broker, subscribe
         subscriber.coming(REPORT, lambda report: report["t"] >= len(local))
     remote = [report for report in subscriber.heard(REPORT, since) if report["t"]][: len(local)]
     assert [[r[key] for key in ANSWER] for r in remote] == [[r[k] for k in ANSWER] for r in local]
-    assert (local[6]["count"], local[18]["count"]) == (0, 1)
-    assert local[-2]["count"] > 1
+    # The lessons were cut live, and some twelve seconds of a walk leave a later count one high.
+    empty, one, four = (local[t]["count"] for t in (6, 18, -2))
+    assert empty == 0 < one <= 2 < four
     assert local[-2]["receivers"]["9"]["state"] == "no_signal"
     assert keys >= local[0].keys()
 
