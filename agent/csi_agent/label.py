@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from csi_agent.errors import UserError
+from csi_agent.errors import UserError, quoted
 
 Position = tuple[float, float]
 
@@ -88,7 +88,7 @@ def people(count: int) -> str:
 
 def whole_number(what: str, value: Any, low: int, high: int) -> int:
     if type(value) is not int or not low <= value <= high:
-        raise UserError(f"{what} is {value!r:.40}; expected a whole number from {low} to {high}")
+        raise UserError(f"{what} is {quoted(value)}; expected a whole number from {low} to {high}")
     return value
 
 
@@ -98,7 +98,8 @@ def plain_name(what: str, value: Any) -> str:
     unprintable = any(unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") for c in name)
     if unprintable or not 0 < len(name) <= MAX_NAME_LENGTH:
         raise UserError(
-            f"{what} is named {value!r:.80}; expected 1 to {MAX_NAME_LENGTH} printable characters"
+            f"{what} is named {quoted(value, 80)}; "
+            f"expected 1 to {MAX_NAME_LENGTH} printable characters"
         )
     return name
 
@@ -107,7 +108,7 @@ def parse_position(text: str) -> Position:
     try:
         x, y = map(float, text.split(","))
     except ValueError:
-        raise UserError(f"the position is {text!r:.40}; expected X,Y such as 1.5,2") from None
+        raise UserError(f"the position is {quoted(text)}; expected X,Y such as 1.5,2") from None
     return x, y
 
 
@@ -122,7 +123,7 @@ def _positions(value: Any) -> tuple[Position, ...]:
     listed = isinstance(value, list | tuple) and len(value) <= MAX_POSITIONS
     if not listed or not all(map(is_position, value)):
         raise UserError(
-            f"the positions are {value!r:.80}; expected one or two pairs of x and y, "
+            f"the positions are {quoted(value, 80)}; expected one or two pairs of x and y, "
             f"each within {MAX_COORDINATE} of 0"
         )
     return tuple(sorted((float(x), float(y)) for x, y in value))  # People have no order.

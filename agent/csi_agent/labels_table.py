@@ -7,7 +7,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from csi_agent.errors import UserError
+from csi_agent.errors import UserError, quoted
 from csi_agent.label import Label
 
 COLUMNS = ("path", "room", "take", "receiver", "count", "zone", "x", "y", "x2", "y2")
@@ -166,7 +166,7 @@ def _number(column: str, cell: str) -> float:
     try:  # Nothing here runs to thousands, so a comma is a decimal one.
         return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
-        raise UserError(f"{column} is {cell!r:.40}; expected a number") from None
+        raise UserError(f"{column} is {quoted(cell)}; expected a number") from None
 
 
 def _as_text(text: str) -> str:

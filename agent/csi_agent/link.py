@@ -4,7 +4,7 @@ import re
 from array import array
 from typing import Any, NamedTuple
 
-from csi_agent.errors import UserError
+from csi_agent.errors import UserError, quoted
 from csi_agent.label import plain_name, whole_number
 
 
@@ -65,7 +65,7 @@ class Link(NamedTuple):
 
 def parse_sender(text: str) -> int:
     if not re.fullmatch(r"[0-9a-f]{2}([:-]?[0-9a-f]{2}){5}", text.strip().lower()):
-        raise UserError(f"the sender is {text!r:.40}; expected an address like a4:cf:12:33:a5:dd")
+        raise UserError(f"the sender is {quoted(text)}; expected an address like a4:cf:12:33:a5:dd")
     return int(re.sub("[:-]", "", text), 16)
 
 

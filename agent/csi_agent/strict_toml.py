@@ -10,7 +10,7 @@ from pathlib import Path
 from types import UnionType
 from typing import Any, TypeVar, get_args, get_origin
 
-from csi_agent.errors import UserError
+from csi_agent.errors import UserError, quoted
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -121,7 +121,7 @@ def _check(name: str, value: Any, rule: Rule) -> None:
 
 def _refusal(name: str, value: Any, rule: Rule, expected: str) -> UserError:
     shown = not rule.secret and not isinstance(value, dict | list)  # which may hold one
-    found = f"is {value!r:.60}" if shown else "is not valid"
+    found = f"is {quoted(value, 60)}" if shown else "is not valid"
     return UserError(f"{name} {found}; expected {expected}")
 
 

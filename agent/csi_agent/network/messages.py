@@ -1,14 +1,13 @@
 """Reads what other machines send: JSON or msgpack, held to a shape."""
 
 import json
-import reprlib
 from collections.abc import Callable
 from typing import Any
 
 import msgpack
 import orjson
 
-from csi_agent.errors import UserError
+from csi_agent.errors import UserError, quoted
 
 MAX_ITEMS = 1 << 14  # A list is allocated on its header's word: a few bytes could claim megabytes.
 MAX_REQUEST_BYTES = 16 << 10
@@ -48,7 +47,7 @@ def shaped(value: Any, shape: Any, what: str) -> Any:
     """
     if type(shape) is type:
         if not _is_a(shape, value):
-            found = "missing" if value is None else f"{reprlib.repr(value):.40}"
+            found = "missing" if value is None else quoted(value)
             raise UserError(f"{what} is {found}; expected {KINDS[shape]}")
         return value
     if type(shape) is tuple:

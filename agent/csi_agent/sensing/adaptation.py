@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from csi_agent.errors import UserError
+from csi_agent.errors import UserError, quoted
 from csi_agent.label import Label, plain_name, whole_number
 from csi_agent.methods.contract import Method
 from csi_agent.sensing.receiver import Observation
@@ -119,7 +119,9 @@ class Adaptation:
     def _save(self, name: Any) -> None:
         path, draft = self._free_site(), self._draft
         if name is None or name != draft.name or not draft.lessons:
-            raise UserError(f"there is no draft {name!r:.80}; another adaptation may have ended it")
+            raise UserError(
+                f"there is no draft {quoted(name, 80)}; another adaptation may have ended it"
+            )
         self._begin("fitting", None, "Fitting the site.")
         self._submit(partial(self._teach, path, draft))
 
@@ -191,15 +193,17 @@ class Adaptation:
 def _operation(request: Mapping[str, Any]) -> str:
     op = request.get("op")
     if not isinstance(op, str) or op not in OPERATIONS:
-        raise UserError(f"the op is {op!r:.40}; expected one of {', '.join(OPERATIONS)}")
+        raise UserError(f"the op is {quoted(op)}; expected one of {', '.join(OPERATIONS)}")
     for key in request:
         if key != "op" and key not in OPERATIONS[op]:
-            raise UserError(f"{op} takes {', '.join(OPERATIONS[op]) or 'no keys'}, not {key!r:.40}")
+            raise UserError(
+                f"{op} takes {', '.join(OPERATIONS[op]) or 'no keys'}, not {quoted(key)}"
+            )
     return op
 
 
 def _flags(request: Mapping[str, Any], *keys: str) -> list[bool]:
     for key in keys:
         if not isinstance(request.get(key, False), bool):
-            raise UserError(f"{key} is {request[key]!r:.40}; expected true or false")
+            raise UserError(f"{key} is {quoted(request[key])}; expected true or false")
     return [request.get(key, False) for key in keys]

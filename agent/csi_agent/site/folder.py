@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from csi_agent.errors import UserError
+from csi_agent.errors import UserError, quoted
 
 FORMAT = 1
 MANIFEST = "site.json"
@@ -76,7 +76,7 @@ class Folder:
 
     def verify(self, stored: Stored) -> None:
         if not STORED.fullmatch(stored.name) or not (self.path / stored.name).is_file():
-            raise self.damaged(f"{stored.name!r:.60} is missing")
+            raise self.damaged(f"{quoted(stored.name, 60)} is missing")
         crc32 = 0
         with (self.path / stored.name).open("rb", buffering=0) as file:
             for block in iter(partial(file.read, 1 << 18), b""):

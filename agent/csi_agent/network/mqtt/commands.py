@@ -18,5 +18,3 @@ def answer(room: Room, payload: bytes) -> str:
         return to_json({"ref": ref, "reply": room.handle(request)})
     except UserError as refusal:
         return to_json({"ref": ref, "error": str(refusal)})
-    except RecursionError:  # in quoting a value for a refusal
-        return to_json({"ref": ref, "error": "a value is nested too deeply; expected a plain one"})

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import msgpack
 import numpy as np
 
-from csi_agent.errors import UserError
+from csi_agent.errors import UserError, quoted
 from csi_agent.features.sample import MAX_PACKETS, MAX_TONES, Features, Sample
 from csi_agent.formats.packing import MAX_ANTENNAS
 from csi_agent.label import plain_name
@@ -89,7 +89,7 @@ class Reader:
         fields = shaped(from_msgpack(payload), dict, "the message")
         if (version := fields.get("format")) != FORMAT:
             raise UserError(
-                f"the message has format {version!r:.20}, and this worker reads {FORMAT}; "
+                f"the message has format {quoted(version, 20)}, and this worker reads {FORMAT}; "
                 "run the same csi-agent on both"
             )
         if fields.get("model") != self._method.model.digest:
@@ -122,7 +122,9 @@ class Reader:
         link = None if fields["link"] is None else _link(fields["link"])
         shapes = {key: tuple(shape) for key, shape in fields["features"].items()}
         if shapes and not (link and _between(shapes, *self._extremes(_axes(link)))):
-            raise UserError(f"features shaped {shapes!r:.200} do not fit the model and the link")
+            raise UserError(
+                f"features shaped {quoted(shapes, 200)} do not fit the model and the link"
+            )
         spans, size = [], 0
         for key, shape in shapes.items():
             spans.append((key, slice(size, size := size + math.prod(shape)), shape))
