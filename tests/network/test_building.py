@@ -20,8 +20,9 @@ REPORT = "csi-agent/lab/report"
 ANSWER = ("t", "state", "count", "confidence", "adapted", "packets", "receivers")
 
 
-def record(folder, scenes, lost_after_s):
-    """Nine receivers' files. The last one ends early."""
+def record(folder, scenes, lost_after_s=np.inf):
+    """Nine receivers' files. The last one can end early."""
+    folder.mkdir()
     room = Simulation(seed=1, receivers=9)
     paths = [folder / f"{number}.csi" for number in range(1, 10)]
     for people, seconds in scenes:
@@ -75,8 +76,14 @@ def test_nine_receivers_through_an_edge_and_a_worker(tmp_path, broker, subscribe
             assert silent["count"] is None
             assert "edge has stopped" in silent["reason"]
 
-    files = record(tmp_path, [(0, 8), (1, 12), (4, 12)], lost_after_s=14)
-    replayed = agent("replay", *files, "--site", tmp_path / "sites" / "lab", "--json").stdout
+    site = tmp_path / "sites" / "lab"
+    # Which seconds a live lesson gets is chance, and exact counts need fixed ones.
+    for people in (0, 1):
+        lesson = record(tmp_path / f"lesson-{people}", [(people, 14)])
+        given = [word for file in lesson for word in ("--from", file)]
+        agent("adapt", "--site", site, "--count", people, "--samples", 12, *given)
+    files = record(tmp_path / "visit", [(0, 8), (1, 12), (4, 12)], lost_after_s=14)
+    replayed = agent("replay", *files, "--site", site, "--json").stdout
     local = [json.loads(line) for line in replayed.splitlines()]
     sources = [word for file in files for word in ("--source", f"file:{file},speed=8")]
     since = len(subscriber.messages)
@@ -84,9 +91,8 @@ def test_nine_receivers_through_an_edge_and_a_worker(tmp_path, broker, subscribe
         subscriber.coming(REPORT, lambda report: report["t"] >= len(local))
     remote = [report for report in subscriber.heard(REPORT, since) if report["t"]][: len(local)]
     assert [[r[key] for key in ANSWER] for r in remote] == [[r[k] for k in ANSWER] for r in local]
-    # The lessons were cut live, and some twelve seconds of a walk leave a later count one high.
-    empty, one, four = (local[t]["count"] for t in (6, 18, -2))
-    assert empty == 0 < one <= 2 < four
+    assert (local[6]["count"], local[18]["count"]) == (0, 1)
+    assert local[-2]["count"] > 2
     assert local[-2]["receivers"]["9"]["state"] == "no_signal"
     assert keys >= local[0].keys()
 
