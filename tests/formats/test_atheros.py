@@ -10,7 +10,9 @@ ONE = encode.atheros(wire.batch(1, 56, 3, 2))
 
 
 @pytest.mark.parametrize("order", ["little", "big"])
-@pytest.mark.parametrize("shape", [(56, 1, 1), (56, 3, 2), (114, 2, 3), (114, 3, 3)])
+@pytest.mark.parametrize(
+    "shape", [(56, 1, 1), (56, 3, 1), (56, 2, 2), (56, 3, 2), (114, 2, 3), (114, 3, 3)]
+)
 @pytest.mark.parametrize("framing", ["log", "marked log", "log with trailers", "TCP client"])
 def test_every_framing_and_byte_order(order, shape, framing):
     sent = wire.batch(3, *shape, channel=149)
