@@ -23,6 +23,7 @@ class Label:
     count: int | None = None
     zone: str | None = None
     positions: tuple[Position, ...] = ()
+    activity: str = "walking"  # or "still"; the empty room keeps the default
 
     @classmethod
     def from_map(cls, fields: Mapping[str, Any]) -> "Label":

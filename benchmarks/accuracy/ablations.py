@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from recordings import score
 
-from csi_agent.methods.meta.encoder import INPUTS, SKIPPED
+from csi_agent.estimator.encoder import INPUTS, SKIPPED
 from csi_agent.native import lib
 from csi_training import meta
 from csi_training.job import Job

@@ -11,10 +11,10 @@ import numpy as np
 from recordings import DATA
 from scipy.fft import dct
 
-from csi_agent.methods.meta.counting import Counter, Evidence
-from csi_agent.methods.meta.crowds import candidates, fit_crowds
-from csi_agent.methods.meta.encoder import Encoded
-from csi_agent.methods.meta.prior import TERMS, Prior
+from csi_agent.estimator.counting import Counter, Evidence
+from csi_agent.estimator.crowds import candidates, fit_crowds
+from csi_agent.estimator.encoder import Encoded
+from csi_agent.estimator.prior import TERMS, Prior
 from csi_agent.native import lib
 
 TAUGHT, VISIT, GRACE = 50, 30, 10

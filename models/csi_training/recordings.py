@@ -9,7 +9,7 @@ from csi_agent import labels_table
 from csi_agent.errors import UserError
 from csi_agent.features.sample import Sample
 from csi_agent.label import Label
-from csi_agent.methods.voting import truth
+from csi_agent.papers.voting import truth
 from csi_agent.sensing.recorded import samples
 from csi_training.loop import say
 

@@ -10,16 +10,16 @@ if TYPE_CHECKING:  # `--help` lists the methods, and should not wait for NumPy.
     from csi_agent.methods.contract import Method
     from csi_agent.model import Model
 
-# The name in a model's metadata -> the module here and the class that runs such a model.
+# The name in a model's metadata -> the module and the class that runs such a model.
 METHODS = {
-    "meta": ("meta", "MetaMethod"),
-    "pretrain": ("cnn", "CnnMethod"),
-    "transfer": ("cnn", "CnnMethod"),
-    "maml": ("cnn", "CnnMethod"),
-    "gaussian": ("distributions", "GaussianMethod"),
-    "kl": ("distributions", "DivergenceMethod"),
-    "ffnn-ensemble": ("ensemble", "EnsembleMethod"),
-    "lstm-ensemble": ("ensemble", "EnsembleMethod"),
+    "meta": ("estimator", "MetaMethod"),
+    "pretrain": ("papers.cnn", "CnnMethod"),
+    "transfer": ("papers.cnn", "CnnMethod"),
+    "maml": ("papers.cnn", "CnnMethod"),
+    "gaussian": ("papers.distributions", "GaussianMethod"),
+    "kl": ("papers.distributions", "DivergenceMethod"),
+    "ffnn-ensemble": ("papers.ensemble", "EnsembleMethod"),
+    "lstm-ensemble": ("papers.ensemble", "EnsembleMethod"),
 }
 
 
@@ -38,4 +38,4 @@ def of(model: "Model") -> "Method":
             f"{', '.join(METHODS)}. Upgrade csi-agent, or train the model again."
         )
     module, runner = METHODS[name]
-    return getattr(import_module(f"{__name__}.{module}"), runner)(model)
+    return getattr(import_module(f"csi_agent.{module}"), runner)(model)

@@ -12,11 +12,12 @@ from csi_agent.model import Model
 
 Second = dict[str, Features]  # by receiver; a silent receiver is left out
 Head = dict[str, np.ndarray]  # plain arrays, so that a site can store it without pickles
+State = dict[str, np.ndarray]  # what a tracker has learned in use; as plain, and as small
 
 
 @dataclass(frozen=True)
 class Lesson:
-    """One label and the seconds that were taught under it, in order."""
+    """One visit: its label and its seconds, in order. A label may have several."""
 
     label: Label
     seconds: Sequence[Second]
@@ -24,11 +25,14 @@ class Lesson:
 
 @dataclass(frozen=True)
 class Answer:
-    state: str = "ok"  # or why there is no answer: warming_up, needs_adapting, room_changed
+    state: str = "ok"  # or why there is no answer: warming_up, weak_signal, room_changed, ...
     count: int | None = None
     confidence: float | None = None
     zone: str | None = None
     positions: tuple[Position, ...] | None = None
+    moving: bool | None = None
+    count_range: tuple[int, int] | None = None  # holds the true count 90% of the time
+    changed: tuple[str, ...] = ()  # receivers that no longer hear the room that they were taught
 
 
 class Tracker(Protocol):
@@ -37,6 +41,12 @@ class Tracker(Protocol):
 
     def resume(self) -> None:
         """The signal is back after a long gap: forget recent answers, keep what was learned."""
+
+    def save(self) -> State:
+        """What should outlive a restart or a new lesson. Empty if there is nothing."""
+
+    def restore(self, state: State, age_s: float) -> None:
+        """Before the first step, take what still applies of a state saved `age_s` ago."""
 
 
 class Method(Protocol):

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from csi_agent.estimator.encoder import inputs
 from csi_agent.label import EMPTY, Label
-from csi_agent.methods.meta.encoder import inputs
 from csi_training.meta.rooms import MOST_PEOPLE, STILL, Room
 
 CHAINS = 3

@@ -5,8 +5,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from csi_agent.methods.meta.encoder import INPUTS, SECONDS_ALIKE
-from csi_agent.methods.meta.prior import TERMS, Prior
+from csi_agent.estimator.encoder import INPUTS, SECONDS_ALIKE
+from csi_agent.estimator.prior import TERMS, Prior
 from csi_training.meta.episodes import Episodes
 
 HIDDEN = 64

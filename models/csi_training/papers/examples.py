@@ -10,7 +10,7 @@ from torch import Tensor
 from csi_agent.errors import UserError
 from csi_agent.features.sample import FrontEnd
 from csi_agent.methods.contract import Lesson
-from csi_agent.methods.voting import truth
+from csi_agent.papers.voting import truth
 from csi_training import scenes
 from csi_training.job import Job
 from csi_training.loop import device

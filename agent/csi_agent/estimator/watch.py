@@ -8,9 +8,9 @@ a person breathes, and sooner or later shifts.
 from collections import deque
 from itertools import islice
 
-from csi_agent.methods.meta.encoder import Encoded
-from csi_agent.methods.meta.quiet import Quiet, distance, has_several_antennas
-from csi_agent.methods.meta.reference import FOLLOW_EVERY_S, Reference
+from csi_agent.estimator.encoder import Encoded
+from csi_agent.estimator.quiet import Quiet, distance, has_several_antennas
+from csi_agent.estimator.reference import FOLLOW_EVERY_S, Reference
 
 # Levels of `stir`, and margins in it.
 MOST_FIDGETING = -3.0

@@ -2,7 +2,7 @@ import numpy as np
 from scipy import stats
 
 from csi_agent import methods
-from csi_agent.methods.distributions import BINS, BINS_BELOW, divergence, histogram
+from csi_agent.papers.distributions import BINS, BINS_BELOW, divergence, histogram
 from support import ROOT
 
 RNG = np.random.default_rng(0)

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from csi_agent.estimator.encoder import Encoded
+from csi_agent.estimator.head import View, places
+from csi_agent.estimator.likeness import Likeness
+from csi_agent.estimator.pairs import untaught_pairs
+from csi_agent.estimator.places import Places, Recent
 from csi_agent.label import Label
-from csi_agent.methods.meta.encoder import Encoded
-from csi_agent.methods.meta.head import View, places
-from csi_agent.methods.meta.likeness import Likeness
-from csi_agent.methods.meta.pairs import untaught_pairs
-from csi_agent.methods.meta.places import Places, Recent
 
 MOVE_CHANCE = 0.005  # each second
 SECONDS_ALIKE = 4

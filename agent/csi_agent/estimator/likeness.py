@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csi_agent.methods.meta.fingerprint import pooled_covariance
+from csi_agent.estimator.fingerprint import pooled_covariance
 
 SHRINKAGE = 0.15
 OWN_DIRECTIONS = 12

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from csi_agent.estimator.crowds import Crowds, candidates, fit_crowds
+from csi_agent.estimator.encoder import Encoded
+from csi_agent.estimator.fingerprint import Fingerprint
+from csi_agent.estimator.likeness import Likeness
+from csi_agent.estimator.places import Places, fit_places
+from csi_agent.estimator.prior import Prior
+from csi_agent.estimator.quiet import Quiet, fit_quiet
 from csi_agent.label import EMPTY, Label
 from csi_agent.methods.contract import Head
-from csi_agent.methods.meta.crowds import Crowds, candidates, fit_crowds
-from csi_agent.methods.meta.encoder import Encoded
-from csi_agent.methods.meta.fingerprint import Fingerprint
-from csi_agent.methods.meta.likeness import Likeness
-from csi_agent.methods.meta.places import Places, fit_places
-from csi_agent.methods.meta.prior import Prior
-from csi_agent.methods.meta.quiet import Quiet, fit_quiet
 
 TASKS: dict[str, Callable[[Label], Any]] = {
     "zone": lambda label: label.zone,

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from csi_agent.methods.meta.crowds import Crowds, candidates, features_of
-from csi_agent.methods.meta.drift import Drift
-from csi_agent.methods.meta.encoder import Encoded
-from csi_agent.methods.meta.visits import Visits
+from csi_agent.estimator.crowds import Crowds, candidates, features_of
+from csi_agent.estimator.drift import Drift
+from csi_agent.estimator.encoder import Encoded
+from csi_agent.estimator.visits import Visits
 
 RARER_BY = 0.95  # with each person beyond those taught
 USUAL_VOLUNTEERS = 3.5  # Whoever teaches more than this has likely taught the largest crowd.

@@ -7,8 +7,8 @@ import numpy as np
 
 from csi_agent.features.moments import DOMAINS, MomentsFrontEnd
 from csi_agent.methods.contract import Head, Lesson, Second
-from csi_agent.methods.receivers import joined, taught_strengths
-from csi_agent.methods.voting import VotingMethod
+from csi_agent.papers.receivers import joined, taught_strengths
+from csi_agent.papers.voting import VotingMethod
 
 MIN_VARIANCE_DB2 = 0.01
 BINS, BINS_BELOW = 32, 20  # of 1 dB each, round a tone's usual strength: fades go deep

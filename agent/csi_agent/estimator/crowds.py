@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csi_agent.methods.meta.encoder import SECONDS_ALIKE, Encoded
-from csi_agent.methods.meta.fingerprint import Fingerprint
-from csi_agent.methods.meta.prior import Prior, curve_terms
+from csi_agent.estimator.encoder import SECONDS_ALIKE, Encoded
+from csi_agent.estimator.fingerprint import Fingerprint
+from csi_agent.estimator.prior import Prior, curve_terms
 from csi_agent.native import lib
 
 MOST_GUESSED = 10  # Movement tells ever less as a crowd grows: larger counts must be taught.

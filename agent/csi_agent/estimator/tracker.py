@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
+from csi_agent.estimator.counting import Counter, Evidence
+from csi_agent.estimator.encoder import Encoded, encode
+from csi_agent.estimator.head import TASKS, View, places, walking_counts
+from csi_agent.estimator.locating import Locator
+from csi_agent.estimator.watch import Watch, watch_for
 from csi_agent.features.recent import HOLD_S
 from csi_agent.label import Label
-from csi_agent.methods.contract import Answer, Second
-from csi_agent.methods.meta.counting import Counter, Evidence
-from csi_agent.methods.meta.encoder import Encoded, encode
-from csi_agent.methods.meta.head import TASKS, View, places, walking_counts
-from csi_agent.methods.meta.locating import Locator
-from csi_agent.methods.meta.watch import Watch, watch_for
+from csi_agent.methods.contract import Answer, Second, State
 from csi_agent.model import Model
 
 WARM_UP_S = 2  # A room is not called empty before a still person has had time to stir.
@@ -60,6 +62,13 @@ class MetaTracker:
             listener.watch.forget()
         for locator in self._locators.values():
             locator.forget()
+
+    def save(self) -> State:
+        return {"occupied": np.array(self._occupied)}
+
+    def restore(self, state: State, age_s: float) -> None:
+        self._occupied = bool(state.get("occupied", False))
+        self.resume()
 
     def step(self, second: Second) -> Answer:
         self._seconds += 1

@@ -10,10 +10,10 @@ import numpy as np
 
 from csi_agent.features.grid import evenly
 from csi_agent.features.moments import DOMAINS, MOMENTS, TONES, MomentsFrontEnd, moments
-from csi_agent.methods import linear
 from csi_agent.methods.contract import Head, Lesson, Second
-from csi_agent.methods.receivers import joined, taught_strengths
-from csi_agent.methods.voting import VotingMethod
+from csi_agent.papers import linear
+from csi_agent.papers.receivers import joined, taught_strengths
+from csi_agent.papers.voting import VotingMethod
 
 WIDTH = TONES  # values in a frame of any view; a site's links are fitted to it
 LIMIT = 4.0  # standard deviations

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csi_agent.methods.meta.encoder import Encoded
-from csi_agent.methods.meta.likeness import Likeness
+from csi_agent.estimator.encoder import Encoded
+from csi_agent.estimator.likeness import Likeness
 from csi_agent.native import lib
 
 UNREST_FOLLOWS = 0.35  # of the way to each new second

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csi_agent.methods.meta.encoder import Encoded
+from csi_agent.estimator.encoder import Encoded
 from csi_agent.native import lib
 
 OVER_EMPTY = 0.7  # in `stir`, the log share of the channel's power that changes each second

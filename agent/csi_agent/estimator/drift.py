@@ -5,9 +5,9 @@ The empty room's own drift is no guide: across real days, a crowd's fingerprint 
 
 import numpy as np
 
-from csi_agent.methods.meta.crowds import shape_of
-from csi_agent.methods.meta.fingerprint import Fingerprint
-from csi_agent.methods.meta.quiet import ANOTHER_ROOM, size
+from csi_agent.estimator.crowds import shape_of
+from csi_agent.estimator.fingerprint import Fingerprint
+from csi_agent.estimator.quiet import ANOTHER_ROOM, size
 
 MEMORY_S = 600
 VISIT_S = 30  # One visit's own oddity lasts about this long, and is not drift.

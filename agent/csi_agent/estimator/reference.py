@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from csi_agent.methods.meta.quiet import ANOTHER_ROOM, distance
+from csi_agent.estimator.quiet import ANOTHER_ROOM, distance
 from csi_agent.native import lib
 
 FOLLOW_EVERY_S = 5

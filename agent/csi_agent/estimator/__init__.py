@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from csi_agent.estimator.encoder import encode_lesson
+from csi_agent.estimator.head import fit_view, flatten, unflatten
+from csi_agent.estimator.prior import Prior
+from csi_agent.estimator.tracker import MetaTracker
 from csi_agent.features.window import Window
 from csi_agent.label import Label
 from csi_agent.methods.contract import Head, Lesson
-from csi_agent.methods.meta.encoder import encode_lesson
-from csi_agent.methods.meta.head import fit_view, flatten, unflatten
-from csi_agent.methods.meta.prior import Prior
-from csi_agent.methods.meta.tracker import MetaTracker
 from csi_agent.model import Model
 
 

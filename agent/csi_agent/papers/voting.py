@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from csi_agent.label import Label, Position
-from csi_agent.methods.contract import Answer, Head, Lesson, Second
+from csi_agent.methods.contract import Answer, Head, Lesson, Second, State
 from csi_agent.model import Model
 
 VOTE_S = 8  # an answer is the majority of this many seconds
@@ -104,6 +104,12 @@ class Election:
         self._places.clear()
         for ballot in self._ballots:
             ballot.recent.clear()
+
+    def save(self) -> State:
+        return {}
+
+    def restore(self, state: State, age_s: float) -> None:
+        """These methods learn nothing in use."""
 
 
 def _labels(head: Head) -> list[Label]:

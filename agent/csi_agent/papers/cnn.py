@@ -6,10 +6,10 @@ import numpy as np
 
 from csi_agent.features.grid import evenly
 from csi_agent.features.packet import PacketFrontEnd
-from csi_agent.methods import linear
 from csi_agent.methods.contract import Head, Lesson, Second
-from csi_agent.methods.receivers import always_heard
-from csi_agent.methods.voting import VotingMethod
+from csi_agent.papers import linear
+from csi_agent.papers.receivers import always_heard
+from csi_agent.papers.voting import VotingMethod
 
 
 class CnnMethod(VotingMethod):

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import multivariate_normal
 
-from csi_agent.methods.meta import visits
-from csi_agent.methods.meta.pairs import untaught_pairs
-from csi_agent.methods.meta.prior import TERMS, Prior, curve_terms
+from csi_agent.estimator import visits
+from csi_agent.estimator.pairs import untaught_pairs
+from csi_agent.estimator.prior import TERMS, Prior, curve_terms
 
 seeds = st.integers(0, 2**32).map(np.random.default_rng)
 
