@@ -17,12 +17,14 @@ from csi_training.recordings import Recording
 
 # The agent's module that runs a method -> the module that trains it.
 TRAINERS = {
-    "meta": "csi_training.meta",
-    "cnn": "csi_training.papers.cnn",
-    "distributions": "csi_training.papers.dense",
-    "ensemble": "csi_training.papers.dense",
+    "estimator": "csi_training.meta",
+    "papers.cnn": "csi_training.papers.cnn",
+    "papers.distributions": "csi_training.papers.dense",
+    "papers.ensemble": "csi_training.papers.dense",
 }
-TUNABLE = [name for name, (module, _) in METHODS.items() if module in ("cnn", "ensemble")]
+TUNABLE = [
+    name for name, (module, _) in METHODS.items() if module in ("papers.cnn", "papers.ensemble")
+]
 
 
 def train(job: Job) -> Trained:
