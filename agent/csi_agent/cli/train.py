@@ -15,9 +15,9 @@ from csi_agent.methods import METHODS
 EXTRA = ("torch", "matplotlib", "ai_edge_litert")
 # An option -> the modules whose methods take it.
 ONLY_FOR = {
-    "no_sanitise": ("cnn",),
-    "domain": ("distributions", "ensemble"),
-    "moment": ("ensemble",),
+    "no_sanitise": ("papers.cnn",),
+    "domain": ("papers.distributions", "papers.ensemble"),
+    "moment": ("papers.ensemble",),
 }
 
 

@@ -64,7 +64,7 @@ class Cache:
 
 def _locates(row: Row) -> bool:
     """The Meta paper regresses positions only with its preprocessing, and the Dense paper never."""
-    return not row.job or (METHODS[row.method][0] == "cnn" and row.job.sanitise)
+    return not row.job or (METHODS[row.method][0] == "papers.cnn" and row.job.sanitise)
 
 
 @lru_cache(maxsize=1)
