@@ -10,6 +10,13 @@ def test_a_label_has_one_form_however_it_was_given():
     assert str(a) == '2 people in zone "caf\u00e9" at (-1, 2.5) and (3, 1)'
 
 
+def test_keeping_still_is_part_of_the_label_unless_the_room_is_empty():
+    still = Label.from_map({"count": 2, "activity": "still"})
+    assert still == Label.from_map(still.to_map()) != Label(count=2)
+    assert str(still) == "2 people keeping still"
+    assert Label.from_map({"count": 0, "activity": "still"}) == Label(count=0)
+
+
 @pytest.mark.parametrize(
     ("fields", "words"),
     [
@@ -20,6 +27,7 @@ def test_a_label_has_one_form_however_it_was_given():
         ({"count": "2"}, "whole number"),
         ({"count": 0, "zone": "hall"}, "has no zone"),
         ({"count": 3, "positions": [[1, 1]]}, "one position for each"),
+        ({"count": 1, "activity": "jogging"}, "walking or still"),
         ({"zone": " "}, "1 to 64"),
         ({"zone": "x" * 65}, "1 to 64"),
         ({"zone": "a\x1b[2J"}, "printable"),

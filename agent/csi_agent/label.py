@@ -3,14 +3,16 @@
 import argparse
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from csi_agent.errors import UserError, quoted
 
 Position = tuple[float, float]
 
+WALKING, STILL = ACTIVITIES = ("walking", "still")
 MAX_COUNT = 100
+LABEL_KEYS = ("count", "zone", "positions", "activity")
 MAX_POSITIONS = 2
 MAX_COORDINATE = 10_000
 MAX_NAME_LENGTH = 64
@@ -18,17 +20,19 @@ MAX_NAME_LENGTH = 64
 
 @dataclass(frozen=True)
 class Label:
-    """Any mix of a count, a zone and where one or two people stand."""
+    """Any mix of a count, a zone and where one or two people stand, and what they do."""
 
     count: int | None = None
     zone: str | None = None
     positions: tuple[Position, ...] = ()
-    activity: str = "walking"  # or "still"; the empty room keeps the default
+    activity: str = WALKING  # the empty room keeps the default
 
     @classmethod
     def from_map(cls, fields: Mapping[str, Any]) -> "Label":
-        """The label in a user's `count`, `zone` and `positions`, checked and in its one form."""
-        count, zone, positions = (fields.get(key) for key in ("count", "zone", "positions"))
+        """The label in a user's LABEL_KEYS, checked and in its one form."""
+        count, zone, positions, activity = map(fields.get, LABEL_KEYS)
+        if activity not in (None, *ACTIVITIES):
+            raise UserError(f"the activity is {quoted(activity)}; expected walking or still")
         label = cls(
             None if count is None else whole_number("the count", count, 0, MAX_COUNT),
             None if zone is None else plain_name("a zone", zone),
@@ -45,11 +49,11 @@ class Label:
                 f"the count is {label.count}, with {len(label.positions)} position(s); "
                 "give one position for each person, or none"
             )
-        return label
+        return replace(label, activity=STILL) if activity == STILL and label != EMPTY else label
 
     def to_map(self) -> dict[str, Any]:
         positions = [list(position) for position in self.positions]
-        return {"count": self.count, "zone": self.zone, "positions": positions}
+        return dict(zip(LABEL_KEYS, (self.count, self.zone, positions, self.activity), strict=True))
 
     def __str__(self) -> str:
         if self == EMPTY:
@@ -60,6 +64,8 @@ class Label:
             words.append(f'{"in " if words else ""}zone "{self.zone}"')
         if self.positions:
             words.append(f"at {self._places()}")
+        if self.activity == STILL:
+            words.append("keeping still")
         return " ".join(words)
 
     def instruction(self) -> str:
@@ -68,7 +74,11 @@ class Label:
             return "Everyone leaves the room, pets too. Shut the door and stay away from it."
         count = self.count or len(self.positions) or 1
         s = "s" if count == 1 else ""
-        if self.positions:
+        if self.activity == STILL:
+            zone = f'in "{self.zone}"' if self.zone else "where people usually sit"
+            place = f"at {self._places()}" if self.positions else zone
+            task = f"sit{s} {place}, as if reading or working, and stay{s} there"
+        elif self.positions:
             task = f"stand{s} at {self._places()}, shifting and turning a little"
         elif self.zone is not None:
             task = f'move{s} about in "{self.zone}" without leaving it'
@@ -140,10 +150,16 @@ def add_label_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="X,Y",
         help="somebody stands here; twice for two people (write --at=-1,2 for a negative X)",
     )
+    group.add_argument(
+        "--activity",
+        type=str.lower,
+        choices=ACTIVITIES,
+        help="what the people do (default walking)",
+    )
 
 
 def label_from_arguments(args: argparse.Namespace) -> Label | None:
     if args.count is None and args.zone is None and not args.at:
         return None
     positions = [parse_position(text) for text in args.at or ()]
-    return Label.from_map({"count": args.count, "zone": args.zone, "positions": positions})
+    return Label.from_map(vars(args) | {"positions": positions})

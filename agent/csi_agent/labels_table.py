@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from csi_agent.errors import UserError, quoted
-from csi_agent.label import Label
+from csi_agent.label import STILL, Label
 
-COLUMNS = ("path", "room", "take", "receiver", "count", "zone", "x", "y", "x2", "y2")
+COLUMNS = ("path", "room", "take", "receiver", "count", "zone", "x", "y", "x2", "y2", "activity")
 MAX_BYTES = 16 << 20
 SEPARATORS = ",;\t|"
 FORMULA_STARTS = ("=", "+", "-", "@")
@@ -84,6 +84,8 @@ def append(table: Path | str, row: Row) -> None:
     count = "" if row.label.count is None else str(row.label.count)
     values = [*map(_as_text, texts), count, _as_text(row.label.zone or ""), *places]
     cells = {column: value for column, value in zip(COLUMNS, values, strict=False) if value}
+    if row.label.activity == STILL:
+        cells["activity"] = STILL
     with table.open("ab", buffering=0) as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         size, text = file.seek(0, os.SEEK_END), _text(table)
@@ -151,6 +153,7 @@ def _row(table: Path, given: dict[str, str]) -> Row:
     fields = {
         "count": int(count) if count is not None and count.is_integer() else count,
         "zone": cells["zone"] or None,
+        "activity": cells["activity"].lower() or None,
         "positions": [
             (_number(x, cells[x]), _number(y, cells[y]))
             for x, y in (("x", "y"), ("x2", "y2"))

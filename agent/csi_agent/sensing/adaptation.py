@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from csi_agent.errors import UserError, quoted
-from csi_agent.label import Label, plain_name, whole_number
+from csi_agent.label import LABEL_KEYS, Label, plain_name, whole_number
 from csi_agent.methods.contract import Method
 from csi_agent.sensing.receiver import Observation
 from csi_agent.site import teaching
 from csi_agent.site.gathering import MAX_BYTES, SAMPLES, Gathered, Gathering
 from csi_agent.site.keeper import Keeper
 
-LABEL_KEYS = ("count", "zone", "positions")
 OPERATIONS = {  # and the keys that each takes
     "adapt": (*LABEL_KEYS, "samples", "delay_s", "force", "fresh", "draft"),
     "save": ("draft",),
