@@ -80,6 +80,23 @@ def debian(architecture, packages):
     return cached(architecture, packages, build)
 
 
+def debootstrapped():
+    """A minimal Debian that its own packages' scripts have set up, from this machine's mirror."""
+    targets = [
+        "indextargets",
+        "--format=$(CODENAME) $(REPO_URI)",
+        "Origin: Debian",
+        "Label: Debian",
+    ]
+    suite, mirror = min(run(program("apt-get"), *targets).splitlines()).split()
+
+    def build(root):
+        run(program("debootstrap"), "--variant=minbase", suite, root, mirror)
+        run("chroot", root, "apt-get", "clean")
+
+    return cached("minbase", suite, build)
+
+
 def wheels(name, requirements, *options):
     """A folder to put on PYTHONPATH."""
 
