@@ -68,11 +68,11 @@ def run(args: argparse.Namespace) -> None:
     jobs = {}
     for name in args.method or [name for name in METHODS if name != "meta" and not args.model]:
         job = jobs[name] = training("job").Job(name, args.task, steps=args.steps, seed=args.seed)
-        if args.raw and METHODS[name][0] == "cnn":
+        if args.raw and METHODS[name][0] == "papers.cnn":
             jobs[f"{name} (raw)"] = replace(job, sanitise=False)
     if args.unit == "packet":
         models = {name: m for name, m in models.items() if m.metadata["front_end"] == "packet"}
-        jobs = {name: job for name, job in jobs.items() if METHODS[job.method][0] == "cnn"}
+        jobs = {name: job for name, job in jobs.items() if METHODS[job.method][0] == "papers.cnn"}
         if not models and not jobs:
             raise UserError(
                 "no chosen method reads single packets; add pretrain, transfer or maml."
