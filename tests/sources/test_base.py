@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from csi_agent.errors import UserError
-from csi_agent.sources import KINDS, Source, Spec, open_source
+from csi_agent.radios import KINDS
+from csi_agent.sources import Source, Spec, open_source
 from daemons import until
 
 
@@ -47,7 +48,7 @@ def test_specs_as_people_type_them(text, parts):
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ("intel", "expected one of intel5300"),
+        ("intel", "expected one of .*intel5300"),
         ("intel5300:wlan0", "takes no options"),
         ("nexmon:../x", "not an interface"),
         ("nexmon:chip=1234", "unknown Nexmon chip"),

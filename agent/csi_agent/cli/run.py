@@ -3,6 +3,7 @@
 import argparse
 
 from csi_agent import config, paths
+from csi_agent.radios import KINDS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,8 +31,7 @@ def add_source_arguments(parser: argparse.ArgumentParser) -> None:
         "--source",
         metavar="SPEC",
         action="append",
-        help="intel5300, ath9k, iwlwifi, mt76, nexmon, esp32, forwarder, sim or file, "
-        "with an optional :ARGUMENT; once per receiver",
+        help=f"one of {', '.join(KINDS)}, with an optional :ARGUMENT; once per receiver",
     )
     parser.add_argument("--room", metavar="NAME", help="the room's name")
 

@@ -7,6 +7,7 @@ from csi_agent.batch import Chunk
 from csi_agent.config import Config
 from csi_agent.daemon.inbox import Inbox
 from csi_agent.errors import UserError
+from csi_agent.radios import KINDS
 from csi_agent.sources import Deliver, Source, Spec, open_source
 
 
@@ -21,7 +22,7 @@ def open_sources(config: Config) -> list[Source]:
 @contextmanager
 def receiving(sources: Sequence[Source], inbox: Inbox) -> Iterator[None]:
     def into_inbox(position: int, source: Source) -> Deliver:
-        patient = Spec.parse(source.spec).kind in ("sim", "file")
+        patient = KINDS[Spec.parse(source.spec).kind].played
 
         def deliver(name: str | None, chunk: Chunk) -> None:
             if name and name.isdigit() and len(sources) > 1:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from csi_agent.doctor.finding import FAULT, OK, WARNING, Finding
 from csi_agent.errors import UserError
+from csi_agent.radios import KINDS
 from csi_agent.sources import Spec, interfaces
 
 INTEL_LOGGING = Path("/sys/module/iwlwifi/parameters/connector_log")
@@ -22,10 +23,11 @@ def radios() -> str:
 
 
 def examine(spec: Spec) -> Iterator[Finding]:
-    if spec.kind not in interfaces.DRIVERS:
+    kind = KINDS[spec.kind]
+    if not kind.driver:
         return
     try:
-        name, _ = interfaces.find(spec.kind, "" if spec.kind == "ath9k" else spec.argument)
+        name, _ = interfaces.find(spec.kind, spec.argument if kind.named_by_interface else "")
     except UserError as error:
         yield Finding(WARNING, "driver", f"{error}.")
         return

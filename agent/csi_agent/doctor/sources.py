@@ -7,21 +7,12 @@ from csi_agent.doctor.finding import FAULT, MORE_TRAFFIC, OK, WARNING, Finding
 from csi_agent.doctor.listening import SourceHeard
 from csi_agent.formats.capture import ADVICE
 from csi_agent.formats.decoder import AMPLITUDES, BAD_SHAPE, CUT_SHORT, DAMAGED, NO_CSI
+from csi_agent.radios import KINDS
 from csi_agent.sources.esp32 import BITS_PER_BYTE
 from csi_agent.sources.nexmon import STRAY
 
 TOLERATED_SHARE = 0.02
 FULL_LINE_SHARE = 0.9
-# What each radio needs of its sender.
-MEASURED = {
-    "intel5300": "It measures only 802.11n frames: from an unencrypted network or, in monitor "
-    "mode, from and to 00:16:ea:12:34:56.",
-    "ath9k": "It measures only 802.11n frames from an associated peer with the patched driver.",
-    "iwlwifi": "Check the channel, the width and the `sender` under [radio].",
-    "mt76": "It measures only data frames from an associated peer. Try each numbering=.",
-    "nexmon": "Check the channel (`nexutil -k`), the `sender` under [radio], and that no firewall "
-    "drops UDP port 5500.",
-}
 
 
 def examine(source: SourceHeard, seconds: float) -> Iterator[Finding]:
@@ -43,7 +34,7 @@ def _silence(source: SourceHeard) -> Iterator[Finding]:
     findings = list(host.examine(source.spec))
     yield from findings
     if all(finding.level != FAULT for finding in findings):
-        advice = f"{MORE_TRAFFIC} {MEASURED.get(source.spec.kind, '')}"
+        advice = f"{MORE_TRAFFIC} {KINDS[source.spec.kind].if_silent}"
         yield Finding(FAULT, "traffic", "The source is open, but no packets came.", advice)
 
 
@@ -69,16 +60,12 @@ def _serial_line(source: SourceHeard, seconds: float) -> Iterator[Finding]:
 
 def _skipped(source: SourceHeard) -> Iterator[Finding]:
     skipped, level = source.skipped, WARNING if source.packets else FAULT
-    damage = {
-        "esp32": "Check the baud rate and the cable.",
-        "nexmon": "If the firmware is unusual, name the chip: nexmon:wlan0,chip=43455c0.",
-    }.get(source.spec.kind, "Check that the driver and its firmware belong together.")
     damaged = skipped[DAMAGED] + skipped[CUT_SHORT] + skipped[BAD_SHAPE]
     for count, what, advice in [
         (skipped[NO_CSI], "frames came without CSI", ADVICE[NO_CSI]),
         (skipped[AMPLITUDES], "lines held amplitudes only", ADVICE[AMPLITUDES]),
         (skipped[STRAY], f"datagrams came {STRAY}", "If that is the radio, write nexmon:IFACE."),
-        (damaged, "records were damaged", damage),
+        (damaged, "records were damaged", KINDS[source.spec.kind].if_damaged),
     ]:
         if count > TOLERATED_SHARE * source.packets:
             share = count / (count + source.packets)

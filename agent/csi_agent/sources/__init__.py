@@ -3,23 +3,11 @@
 from importlib import import_module
 from typing import Any
 
+from csi_agent.radios import KINDS
 from csi_agent.sources.base import Deliver, Source
 from csi_agent.sources.spec import Spec
 
-__all__ = ["KINDS", "Deliver", "Source", "Spec", "open_source"]
-
-# Each kind is a module here, imported only when chosen, and this is its class.
-KINDS = {
-    "intel5300": "Intel5300Source",
-    "ath9k": "Ath9kSource",
-    "iwlwifi": "IwlwifiSource",
-    "mt76": "Mt76Source",
-    "nexmon": "NexmonSource",
-    "esp32": "Esp32Source",
-    "forwarder": "ForwarderSource",
-    "sim": "SimSource",
-    "file": "FileSource",
-}
+__all__ = ["Deliver", "Source", "Spec", "open_source"]
 
 
 def open_source(text: str, **settings: Any) -> Source:
@@ -30,5 +18,5 @@ def open_source(text: str, **settings: Any) -> Source:
     spec = Spec.parse(text)
     if spec.kind not in KINDS:
         raise spec.error(f"{spec.kind!r} is unknown; expected one of {', '.join(KINDS)}")
-    module = import_module(f"{__name__}.{spec.kind}")
-    return getattr(module, KINDS[spec.kind])(spec, **settings)
+    module = import_module(f"{__name__}.{spec.kind}")  # Only the chosen kind is ever loaded.
+    return getattr(module, KINDS[spec.kind].source)(spec, **settings)

@@ -4,17 +4,10 @@ import socket
 from pathlib import Path
 
 from csi_agent.errors import UserError
+from csi_agent.radios import KINDS
 
 INTERFACES = Path("/sys/class/net")
 DEBUG = Path("/sys/kernel/debug")
-# How the name of each radio's driver starts.
-DRIVERS = {
-    "intel5300": "iwlwifi",
-    "ath9k": "ath9k",
-    "iwlwifi": "iwlwifi",
-    "mt76": "mt7",
-    "nexmon": "brcmfmac",
-}
 
 
 def wireless() -> dict[str, str]:
@@ -27,7 +20,7 @@ def wireless() -> dict[str, str]:
 
 def find(radio: str, named: str) -> tuple[str, int]:
     """The name and index of the named interface, or else of the first such radio's."""
-    driver = DRIVERS[radio]
+    driver = KINDS[radio].driver
     name = named or next((n for n, found in wireless().items() if found.startswith(driver)), None)
     if name is None:
         raise UserError(f"no wireless interface has the driver {driver}; see `dmesg` for why")

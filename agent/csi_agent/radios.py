@@ -1,0 +1,67 @@
+"""Every kind of source, declared once. Help texts, set-up, rights and `doctor` follow from it."""
+
+from typing import NamedTuple
+
+
+class Kind(NamedTuple):
+    source: str  # its class, in the module of `sources/` that has the kind's name
+    # How its kernel driver's name starts. A radio of this host has one, and its set-up in
+    # firmware_hooks/radios/ under the kind's name.
+    driver: str = ""
+    named_by_interface: bool = False  # the SPEC's argument is a network interface
+    one_reader: bool = False  # a second reader would cut the first off, whatever it names
+    rights: tuple[str, ...] = ()  # the service's drop-ins, from systemd/rights/
+    played: bool = False  # no radio is behind it, so it can wait for its reader
+    if_silent: str = ""  # what `doctor` advises when it is open but nothing comes
+    if_damaged: str = "Check that the driver and its firmware belong together."
+
+
+KINDS = {
+    "esp32": Kind(
+        "Esp32Source",
+        rights=("devices", "serial"),
+        if_damaged="Check the baud rate and the cable.",
+    ),
+    "nexmon": Kind(
+        "NexmonSource",
+        driver="brcmfmac",
+        named_by_interface=True,
+        if_silent="Check the channel (`nexutil -k`), the `sender` under [radio], and that no "
+        "firewall drops UDP port 5500.",
+        if_damaged="If the firmware is unusual, name the chip: nexmon:wlan0,chip=43455c0.",
+    ),
+    "iwlwifi": Kind(
+        "IwlwifiSource",
+        driver="iwlwifi",
+        named_by_interface=True,
+        one_reader=True,
+        rights=("netlink",),
+        if_silent="Check the channel, the width and the `sender` under [radio].",
+    ),
+    "intel5300": Kind(
+        "Intel5300Source",
+        driver="iwlwifi",
+        rights=("netlink",),
+        if_silent="It measures only 802.11n frames: from an unencrypted network or, in monitor "
+        "mode, from and to 00:16:ea:12:34:56.",
+    ),
+    "ath9k": Kind(
+        "Ath9kSource",
+        driver="ath9k",
+        one_reader=True,
+        rights=("devices",),
+        if_silent="It measures only 802.11n frames from an associated peer that has the "
+        "patched driver.",
+    ),
+    "mt76": Kind(
+        "Mt76Source",
+        driver="mt7",
+        named_by_interface=True,
+        one_reader=True,
+        rights=("netlink",),
+        if_silent="It measures only data frames from an associated peer. Try each numbering=.",
+    ),
+    "forwarder": Kind("ForwarderSource"),
+    "sim": Kind("SimSource", played=True),
+    "file": Kind("FileSource", played=True),
+}
