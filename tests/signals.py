@@ -8,9 +8,9 @@ import numpy as np
 
 from csi_agent.batch import Batch, Layout
 from csi_agent.methods.contract import Answer
+from csi_agent.room import Room
 from csi_agent.sensing.pipeline import Pipeline
 from csi_agent.sensing.receiver import Receivers
-from csi_agent.sensing.room import Room
 from csi_agent.sensing.timeline import Timeline
 from csi_agent.site.gathering import Gathering
 

@@ -27,14 +27,14 @@ def test_keeping_still_is_part_of_the_label_unless_the_room_is_empty():
         ({"count": "2"}, "whole number"),
         ({"count": 0, "zone": "hall"}, "has no zone"),
         ({"count": 3, "positions": [[1, 1]]}, "one position for each"),
-        ({"count": 1, "activity": "jogging"}, "walking or still"),
+        ({"count": 1, "activity": "jogging"}, "'walking', 'still'"),
         ({"zone": " "}, "1 to 64"),
         ({"zone": "x" * 65}, "1 to 64"),
         ({"zone": "a\x1b[2J"}, "printable"),
         ({"zone": "\udcff"}, "printable"),
-        ({"positions": [[1, float("nan")]]}, "pairs"),
-        ({"positions": [[1, 2]] * 3}, "one or two"),
-        ({"positions": [1, 2]}, "pairs"),
+        ({"positions": [[1, float("nan")]]}, "a number"),
+        ({"positions": [[1, 2]] * 3}, "0 to 2 items"),
+        ({"positions": [1, 2]}, "a list of 2"),
     ],
 )
 def test_a_bad_label_is_refused_with_what_was_expected(fields, words):

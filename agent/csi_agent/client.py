@@ -13,6 +13,7 @@ from csi_agent.errors import UserError
 
 if TYPE_CHECKING:
     from csi_agent.batch import Chunk
+    from csi_agent.report import Report
 
 
 class NoDaemon(UserError):
@@ -36,17 +37,17 @@ class Client:
         """Also cancels an adaptation that this connection started and that is still going."""
         self._socket.close()
 
-    def request(self, op: str, **fields: Any) -> dict:
+    def request(self, op: str, **fields: Any) -> Any:
         """The daemon's reply; a refusal is a UserError. Reports made before it are dropped."""
         with suppress(ConnectionError):  # The daemon says why before it hangs up, so read on.
             self._socket.sendall(msgpack.packb({"op": op, **fields}))
         return next(each["reply"] for each in self._messages() if "reply" in each)
 
-    def status(self) -> dict:
+    def status(self) -> Any:
         """The latest report."""
         return self.request("status")
 
-    def reports(self) -> Iterator[dict]:
+    def reports(self) -> Iterator["Report"]:
         """Every report from now on."""
         self.request("subscribe")
         return (each["report"] for each in self._messages() if "report" in each)

@@ -1,21 +1,34 @@
 """What an installer can say about a room."""
 
 import argparse
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, Any, Literal, TypedDict
 
 from csi_agent.errors import UserError, quoted
+from csi_agent.report import LabelMap
+from csi_agent.schema import Name, Within, check, plain_name, whole_number  # noqa: F401
 
 Position = tuple[float, float]
 
 WALKING, STILL = ACTIVITIES = ("walking", "still")
 MAX_COUNT = 100
-LABEL_KEYS = ("count", "zone", "positions", "activity")
 MAX_POSITIONS = 2
 MAX_COORDINATE = 10_000
-MAX_NAME_LENGTH = 64
+
+Coordinate = Annotated[float, Within(-MAX_COORDINATE, MAX_COORDINATE)]
+
+
+class LabelFields(TypedDict, total=False):
+    """A label as users give it."""
+
+    count: Annotated[int, Within(0, MAX_COUNT)] | None
+    zone: Name | None
+    positions: Annotated[list[tuple[Coordinate, Coordinate]], Within(0, MAX_POSITIONS)] | None
+    activity: Literal["walking", "still"] | None
+
+
+LABEL_KEYS = tuple(LabelFields.__annotations__)
 
 
 @dataclass(frozen=True)
@@ -30,14 +43,10 @@ class Label:
     @classmethod
     def from_map(cls, fields: Mapping[str, Any]) -> "Label":
         """The label in a user's LABEL_KEYS, checked and in its one form."""
-        count, zone, positions, activity = map(fields.get, LABEL_KEYS)
-        if activity not in (None, *ACTIVITIES):
-            raise UserError(f"the activity is {quoted(activity)}; expected walking or still")
-        label = cls(
-            None if count is None else whole_number("the count", count, 0, MAX_COUNT),
-            None if zone is None else plain_name("a zone", zone),
-            () if positions is None else _positions(positions),
-        )
+        given = check(dict(fields), LabelFields, "the label")
+        # People have no order, and -0.0 + 0.0 is 0.0.
+        positions = sorted((x + 0.0, y + 0.0) for x, y in given.get("positions") or ())
+        label = cls(given.get("count"), given.get("zone"), tuple(positions))
         if label == cls():
             raise UserError("the label is empty; give a count, a zone or a position")
         if label.count == 0 and label != EMPTY:
@@ -49,11 +58,17 @@ class Label:
                 f"the count is {label.count}, with {len(label.positions)} position(s); "
                 "give one position for each person, or none"
             )
-        return replace(label, activity=STILL) if activity == STILL and label != EMPTY else label
+        still = given.get("activity") == STILL and label != EMPTY
+        return replace(label, activity=STILL) if still else label
 
-    def to_map(self) -> dict[str, Any]:
+    def to_map(self) -> LabelMap:
         positions = [list(position) for position in self.positions]
-        return dict(zip(LABEL_KEYS, (self.count, self.zone, positions, self.activity), strict=True))
+        return {
+            "count": self.count,
+            "zone": self.zone,
+            "positions": positions,
+            "activity": self.activity,
+        }
 
     def __str__(self) -> str:
         if self == EMPTY:
@@ -97,47 +112,12 @@ def people(count: int) -> str:
     return "1 person" if count == 1 else f"{count} people"
 
 
-def whole_number(what: str, value: Any, low: int, high: int) -> int:
-    if type(value) is not int or not low <= value <= high:
-        raise UserError(f"{what} is {quoted(value)}; expected a whole number from {low} to {high}")
-    return value
-
-
-def plain_name(what: str, value: Any) -> str:
-    """One line of text, the same however it was typed."""
-    name = unicodedata.normalize("NFC", value).strip() if isinstance(value, str) else ""
-    unprintable = any(unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") for c in name)
-    if unprintable or not 0 < len(name) <= MAX_NAME_LENGTH:
-        raise UserError(
-            f"{what} is named {quoted(value, 80)}; "
-            f"expected 1 to {MAX_NAME_LENGTH} printable characters"
-        )
-    return name
-
-
 def parse_position(text: str) -> Position:
     try:
         x, y = map(float, text.split(","))
     except ValueError:
         raise UserError(f"the position is {quoted(text)}; expected X,Y such as 1.5,2") from None
     return x, y
-
-
-def _positions(value: Any) -> tuple[Position, ...]:
-    def is_position(pair: Any) -> bool:
-        return (
-            isinstance(pair, list | tuple)
-            and len(pair) == 2
-            and all(isinstance(v, int | float) and abs(v) <= MAX_COORDINATE for v in pair)
-        )
-
-    listed = isinstance(value, list | tuple) and len(value) <= MAX_POSITIONS
-    if not listed or not all(map(is_position, value)):
-        raise UserError(
-            f"the positions are {quoted(value, 80)}; expected one or two pairs of x and y, "
-            f"each within {MAX_COORDINATE} of 0"
-        )
-    return tuple(sorted((float(x), float(y)) for x, y in value))  # People have no order.
 
 
 def add_label_arguments(parser: argparse.ArgumentParser) -> None:

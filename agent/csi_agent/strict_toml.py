@@ -7,10 +7,10 @@ import re
 import sys
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
-from types import UnionType
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, Literal, TypeVar, get_origin
 
 from csi_agent.errors import UserError, quoted
+from csi_agent.schema import Mismatch, Within, check
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -18,13 +18,6 @@ else:
     import tomli as tomllib
 
 MAX_BYTES = 1 << 20
-KINDS = {  # a field's type: the TOML types that can fill it, and their name
-    str: ((str,), "text in quotes"),
-    Path: ((str,), "a path in quotes"),
-    int: ((int,), "a whole number"),
-    float: ((int, float), "a number"),
-    bool: ((bool,), "true or false"),
-}
 
 Section = TypeVar("Section")
 
@@ -87,42 +80,32 @@ def build(base: Section, table: dict[str, Any], folder: Path) -> Section:
                 changes[key] = fill(inner, value, f"{name}.")
             elif value is not None:
                 rule = known[key].metadata.get("rule", Rule())
-                value = _convert(name, value, known[key].type, rule, folder)
-                _check(name, value, rule)
-                changes[key] = value
+                changes[key] = _convert(name, value, known[key].type, rule, folder)
         return replace(section, **changes)
 
     return fill(base, table, "")
 
 
 def _convert(name: str, value: Any, kind: Any, rule: Rule, folder: Path) -> Any:
-    if isinstance(kind, UnionType):
-        kind = type(value) if type(value) in get_args(kind) else get_args(kind)[0]
-    if get_origin(kind) is tuple:
-        items = value if isinstance(value, list) else [value]
-        return tuple(_convert(name, item, get_args(kind)[0], rule, folder) for item in items)
-    accepted, expected = KINDS[kind]
-    if type(value) not in accepted:
-        raise _refusal(name, value, rule, expected)
-    if isinstance(value, str) and (not value or re.search(r"[\x00-\x1f\x7f]", value)):
-        raise _refusal(name, value, rule, f"{expected}, not empty and with no control characters")
-    return folder / os.path.expanduser(value) if kind is Path else value  # noqa: PTH111
-
-
-def _check(name: str, value: Any, rule: Rule) -> None:
-    if rule.choices and value not in rule.choices:
-        raise _refusal(name, value, rule, "one of " + ", ".join(map(repr, rule.choices)))
-    if isinstance(value, Path):
-        return
-    unit = " characters" if isinstance(value, str) else " items" if isinstance(value, tuple) else ""
-    if not rule.low <= (len(value) if unit else value) <= rule.high:
-        raise _refusal(name, value, rule, f"{rule.low} to {rule.high}{unit}")
-
-
-def _refusal(name: str, value: Any, rule: Rule, expected: str) -> UserError:
-    shown = not rule.secret and not isinstance(value, dict | list)  # which may hold one
-    found = f"is {quoted(value, 60)}" if shown else "is not valid"
-    return UserError(f"{name} {found}; expected {expected}")
+    is_path = kind in (Path, Path | None)
+    if get_origin(kind) is tuple and not isinstance(value, list):
+        value = [value]
+    try:
+        # A path is as the system spells it, which need not be UTF-8.
+        if not (is_path and type(value) is str):
+            value = check(value, str if is_path else kind, name)
+        for text in value if isinstance(value, tuple) else [value]:
+            if isinstance(text, str) and (not text or re.search(r"[\x00-\x1f\x7f]", text)):
+                raise Mismatch(text, "text that is not empty and has no control characters")
+        if rule.choices:
+            check(value, Literal[rule.choices], name)
+        Within(rule.low, rule.high)(value)
+    except Mismatch as mismatch:
+        shown = not rule.secret and not isinstance(mismatch.found, dict | list | tuple)
+        found = f"is {quoted(mismatch.found, 60)}" if shown else "is not valid"
+        expected = "text in quotes" if mismatch.expected == "text" else mismatch.expected
+        raise UserError(f"{name} {found}; expected {expected}") from None
+    return folder / os.path.expanduser(value) if is_path else value  # noqa: PTH111
 
 
 def _suggest(key: str, prefix: str, root: Any) -> str:

@@ -11,13 +11,16 @@ OK |= {"zone": None, "positions": None, "simulated": False}
     ("change", "words"),
     [
         ({}, "2 people (90% sure)"),
+        ({"count": 4, "count_range": [3, 6]}, "about 4 people (90% sure)"),
+        ({"count_range": [2, 6], "moving": False}, "2 or more people keeping still (90% sure)"),
+        ({"count": 1, "count_range": [0, 2]}, "1 or 2 people (90% sure)"),
         ({"count": 0, "simulated": True}, "empty (90% sure)  [simulated]"),
         ({"count": 1, "zone": "desk\x1b[2J"}, "1 person in desk?[2J (90% sure)"),
         ({"count": None, "positions": [[1, 2.25]], "confidence": None}, "occupied at (1.0, 2.2)"),
         ({"adapted": False}, "2 people (90% sure) - rough, until you run `csi-agent adapt`"),
         (
             {"state": "no_signal", "count": None, "reason": "It is quiet."},
-            "no signal: It is quiet.",
+            "no signal: It is quiet. `csi-agent doctor` says why.",
         ),
         (
             {"adaptation": {"phase": "gathering", "message": "Walk."}},

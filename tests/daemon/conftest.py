@@ -7,7 +7,7 @@ import pytest
 from csi_agent.daemon import server
 from csi_agent.daemon.hub import Hub
 from csi_agent.daemon.listener import listen
-from csi_agent.sensing.room import Room
+from csi_agent.room import Room
 from daemons import until
 from signals import Levels, steady
 

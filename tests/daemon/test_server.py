@@ -12,7 +12,7 @@ import pytest
 from csi_agent import Client
 from csi_agent.daemon import server
 from csi_agent.errors import UserError
-from csi_agent.sensing.room import OPERATIONS
+from csi_agent.room import OPERATIONS
 from daemons import PATIENCE_S, until
 from signals import steady
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from csi_agent.errors import UserError
-from csi_agent.sensing.room import OPERATIONS
+from csi_agent.room import OPERATIONS
 from signals import Levels, Live
 
 

@@ -16,6 +16,7 @@ COMMANDS = {
     "adapt": "teach the agent this room",
     "status": "show the latest report",
     "watch": "stream reports",
+    "history": "show how full the room has been",
     "replay": "run recordings through the daemon's pipeline",
     "inspect": "show what a capture holds",
     "doctor": "find out why no CSI arrives",

@@ -31,9 +31,9 @@ def add_recording_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from csi_agent.room import Room
     from csi_agent.sensing import recorded
     from csi_agent.sensing.pipeline import Pipeline
-    from csi_agent.sensing.room import Room
     from csi_agent.site import store
 
     if args.site:

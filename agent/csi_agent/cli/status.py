@@ -4,6 +4,7 @@ import argparse
 import json
 
 from csi_agent.client import Client
+from csi_agent.report import ACTIVE, HINTS, Report, count_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,22 +22,27 @@ def run(args: argparse.Namespace) -> None:
     print(json.dumps(report) if args.json else "\n".join([describe(report), *_details(report)]))
 
 
-def describe(report: dict) -> str:
+def describe(report: Report) -> str:
     """A report on one line."""
     line = f"{report['t']:6.0f} s  {_answer(report)}"
     progress = report.get("adaptation")
-    if progress and progress["phase"] in ("countdown", "gathering", "fitting"):
+    if progress and progress["phase"] in ACTIVE:
         line += f"  [adapting: {progress['message']}]"
     if report.get("simulated"):
         line += "  [simulated]"
     return printable(line)
 
 
-def _answer(report: dict) -> str:
+def _answer(report: Report) -> str:
     if report["state"] != "ok":
-        return ": ".join(filter(None, [report["state"].replace("_", " "), report.get("reason")]))
-    count = report["count"]
-    words = [{None: "occupied", 0: "empty", 1: "1 person"}.get(count, f"{count} people")]
+        why = " ".join(filter(None, [report["reason"], HINTS.get(report["state"])]))
+        return ": ".join(filter(None, [report["state"].replace("_", " "), why]))
+    count = (
+        None if report["count"] is None else count_text(report["count"], report.get("count_range"))
+    )
+    words = [{None: "occupied", "0": "empty", "1": "1 person"}.get(count, f"{count} people")]
+    if report["count"] and report.get("moving") is False:
+        words.append("keeping still")
     if report["zone"] is not None:
         words.append(f"in {report['zone']}")
     if report["positions"]:
@@ -48,16 +54,16 @@ def _answer(report: dict) -> str:
     return " ".join(words)
 
 
-def _details(report: dict) -> list[str]:
+def _details(report: Report) -> list[str]:
     rows = [("room", report["room"]), ("packets", f"{report['packets']:,}")]
     for source in report["sources"]:
         rows.append((f"source {source['spec']}", source["problem"] or "running"))
     for name, receiver in report["receivers"].items():
         state = receiver["state"].replace("_", " ")
         rows.append((f"receiver {name}", f"{state}, {receiver['rate_hz']:.0f} packets a second"))
-    for key in ("losses", "dropped"):
-        if report[key]:
-            rows.append((key, ", ".join(f"{what} {n:,}" for what, n in report[key].items())))
+    for key, counts in (("losses", report["losses"]), ("dropped", report["dropped"])):
+        if counts:
+            rows.append((key, ", ".join(f"{what} {n:,}" for what, n in counts.items())))
     if report.get("site_problem"):
         rows.append(("site", report["site_problem"]))
     return [printable(f"{'':10}{name}: {value}") for name, value in rows]

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
@@ -11,6 +11,7 @@ from csi_agent.batch import Chunk
 from csi_agent.daemon.inbox import QUEUE_FULL, Inbox
 from csi_agent.daemon.systemd import Watchdog
 from csi_agent.errors import UserError
+from csi_agent.report import Report
 from csi_agent.sensing.pipeline import AnyRoom, Pipeline
 from csi_agent.sources import Source
 
@@ -52,7 +53,7 @@ class Hub:
         self._loop = asyncio.get_running_loop()
         self._awake = asyncio.Event()
         self.inbox = Inbox(lambda: self._loop.call_soon_threadsafe(self._awake.set))
-        self.reports: Feed[dict] = Feed()
+        self.reports: Feed[Any] = Feed()
         self.chunks: Feed[tuple[str, Chunk]] = Feed()  # with the receiver's name
         self.dropped: Counter[str] = Counter()  # what outputs gave up on; they add to it
         self.room = room
@@ -60,11 +61,11 @@ class Hub:
         self._pipeline = Pipeline(room, senders)
 
     @property
-    def report(self) -> dict:
+    def report(self) -> Any:
         """The latest report."""
         return self._complete(self.room.report)
 
-    async def request(self, request: Any) -> dict:
+    async def request(self, request: Any) -> Any:
         """Answer `status` or one of the room's requests. Raises nothing but UserError."""
         if not isinstance(request, dict) or not isinstance(request.get("op"), str):
             raise UserError('expected a map that names its operation, such as {"op": "status"}')
@@ -72,7 +73,7 @@ class Hub:
             return self.report
         try:
             reply = self.room.handle(request)
-            return reply if isinstance(reply, dict) else await reply
+            return reply if isinstance(reply, Mapping) else await reply
         except UserError:
             raise
         except Exception as error:
@@ -98,7 +99,7 @@ class Hub:
         for report in self._pipeline.reports(now):
             self.reports.publish(self._complete(report))
 
-    def _complete(self, report: dict) -> dict:
+    def _complete(self, report: Report) -> Report:
         """Add what the room cannot know: how the sources and the queues are doing."""
         sources = [source.health() for source in self._sources]
         losses = Counter(report["losses"])
@@ -106,7 +107,8 @@ class Hub:
             losses.update(source["losses"])
         if self.inbox.dropped_packets:
             losses[QUEUE_FULL] = self.inbox.dropped_packets
-        return report | {
+        return {
+            **report,
             "losses": dict(losses),
             "sources": sources,
             "dropped": dict(self.dropped),

@@ -128,7 +128,7 @@ class Clients:
             connection.streams.add(op)
             return {}
         reply = await self._hub.request(request)
-        if op == "adapt":
+        if op in ("adapt", "check", "placement"):
             connection.adaptation = reply["id"]
         return reply
 

@@ -14,8 +14,8 @@ from csi_agent.daemon.listener import listen
 from csi_agent.daemon.receivers import receiving
 from csi_agent.errors import UserError
 from csi_agent.link import parse_sender
+from csi_agent.room import Room
 from csi_agent.sensing.pipeline import AnyRoom
-from csi_agent.sensing.room import Room
 from csi_agent.sources import Source
 
 log = logging.getLogger(__name__)

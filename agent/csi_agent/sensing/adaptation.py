@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from csi_agent.errors import UserError, quoted
-from csi_agent.label import LABEL_KEYS, Label, plain_name, whole_number
+from csi_agent.label import LABEL_KEYS, Label
 from csi_agent.methods.contract import Method
+from csi_agent.report import new_progress
+from csi_agent.schema import plain_name, whole_number
 from csi_agent.sensing.receiver import Observation
 from csi_agent.site import teaching
 from csi_agent.site.gathering import MAX_BYTES, SAMPLES, Gathered, Gathering
@@ -60,8 +62,8 @@ class Adaptation:
         phase = self._state["phase"]
         return phase in ACTIVE or (phase != "idle" and self._age_s < SHOWN_S)
 
-    def progress(self) -> dict[str, Any]:
-        return dict(self._state)
+    def progress(self) -> Any:
+        return new_progress() | self._state
 
     def handle(self, request: Mapping[str, Any], heard: Iterable[str]) -> dict[str, Any]:
         op = _operation(request)

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from csi_agent.batch import Chunk
 from csi_agent.link import Link
 from csi_agent.methods.contract import Method
+from csi_agent.report import Report
 from csi_agent.sensing.receiver import Observation, Receivers
 from csi_agent.sensing.timeline import Cut, Timeline
 
@@ -15,14 +16,14 @@ class AnyRoom(Protocol):
 
     method: Method
     simulated: bool
-    report: dict[str, Any]
+    report: Report
 
     @property
     def wanted(self) -> Mapping[str, Link]: ...
 
-    def step(self, t: int, observations: Mapping[str, Observation]) -> dict[str, Any]: ...
+    def step(self, t: int, observations: Mapping[str, Observation]) -> Report: ...
 
-    def handle(self, request: Mapping[str, Any]) -> dict | Awaitable[dict]: ...
+    def handle(self, request: Mapping[str, Any]) -> Mapping | Awaitable[Mapping]: ...
 
 
 class Pipeline:
@@ -36,11 +37,11 @@ class Pipeline:
     def add(self, name: str, chunk: Chunk, now: float) -> None:
         self._timeline.add(name, chunk, now)
 
-    def reports(self, now: float) -> Iterator[dict[str, Any]]:
+    def reports(self, now: float) -> Iterator[Report]:
         """Call this after adding, and at least once a second."""
         return self.play(self._timeline.seconds(now))
 
-    def play(self, cuts: Iterable[Cut]) -> Iterator[dict[str, Any]]:
+    def play(self, cuts: Iterable[Cut]) -> Iterator[Report]:
         for t, heard in cuts:
             report = self.room.step(t, self._receivers.observe(heard, self.room.wanted))
             report["losses"].update(self._timeline.losses)

@@ -1,17 +1,18 @@
 """The receivers of one room: which of the site's each one is, and how it is doing."""
 
 from collections import deque
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
 
 from csi_agent.features.recent import HOLD_S
 from csi_agent.link import Link, format_sender
 from csi_agent.methods.contract import Second
+from csi_agent.report import ReceiverHealth, Signal
+from csi_agent.sensing.pairing import pair
 from csi_agent.sensing.receiver import Observation
 from csi_agent.sensing.timeline import FORGET_S, MAX_RECEIVERS
-from csi_agent.site.pairing import pair
 
 RATE_S = 5
+MAX_LOSS_REASONS = 32
 _SILENCE = Observation()
 
 
@@ -22,7 +23,8 @@ class Health:
         self.fault: str | None = None  # not_taught or link_changed
         self.changes = ""
         self._used: deque[int] = deque(maxlen=RATE_S)
-        self._words: dict[str, str | None] = {"sender": None, "link": None}
+        self._sender: str | None = None
+        self._link_words: str | None = None
 
     def update(self, seen: Observation, elapsed_s: int) -> None:
         self.silent_s = 0 if seen.used else self.silent_s + elapsed_s
@@ -30,7 +32,7 @@ class Health:
 
     def follow(self, link: Link) -> None:
         self.link = link
-        self._words = {"sender": format_sender(link.sender), "link": str(link)}
+        self._sender, self._link_words = format_sender(link.sender), str(link)
 
     @property
     def state(self) -> str:
@@ -38,9 +40,14 @@ class Health:
             return "no_signal"
         return self.fault or ("late" if self.silent_s else "ok")
 
-    def to_map(self) -> dict[str, Any]:
-        rate_hz = round(sum(self._used) / (len(self._used) or 1), 1)
-        return {"state": self.state, "rate_hz": rate_hz, "silent_s": self.silent_s, **self._words}
+    def to_map(self) -> ReceiverHealth:
+        return {
+            "state": self.state,
+            "rate_hz": _rate_hz(self._used),
+            "silent_s": self.silent_s,
+            "sender": self._sender,
+            "link": self._link_words,
+        }
 
 
 class Roster:
@@ -51,6 +58,9 @@ class Roster:
         self._taught: Mapping[str, Link] = {}
         self._names: dict[str, str] = {}
         self._missing: list[str] = []
+        self._packets = 0
+        self._recent_packets: deque[int] = deque(maxlen=RATE_S)
+        self._losses: dict[str, int] = {}
 
     def expect(self, taught: Mapping[str, Link]) -> None:
         """Judge the receivers by a site's links; with none, any link will do."""
@@ -68,6 +78,7 @@ class Roster:
 
     def update(self, observations: Mapping[str, Observation], elapsed_s: int) -> Second:
         """Take the next second, and give the features that the site can use, under its names."""
+        self._count(observations)
         changed = self.relinked = False
         for name in sorted(observations.keys() - self.heard.keys()):
             changed |= self._admit(name)
@@ -104,13 +115,32 @@ class Roster:
             found = f"CSI arrives only from {', '.join(alive)}, which the site was not taught with"
         else:
             found = "Usable CSI has stopped arriving" if self.heard else "No CSI has arrived yet"
-        return "no_signal", f"{found}. `csi-agent doctor` says why."
+        return "no_signal", f"{found}."
 
-    def to_map(self) -> dict[str, dict[str, Any]]:
+    def signal(self, changed: Collection[str] = ()) -> Signal:
+        """`changed` are the site's receivers that no longer hear the room that they were taught."""
         receivers = {name: health.to_map() for name, health in self.heard.items()}
+        for heard, name in self._names.items() if changed else ():
+            if name in changed and receivers[heard]["state"] in ("ok", "late"):
+                receivers[heard]["state"] = "room_changed"
         for name in self._missing:
-            receivers.setdefault(name, Health().to_map() | {"silent_s": None})
-        return receivers
+            receivers.setdefault(name, {**Health().to_map(), "silent_s": None})
+        return {
+            "packets": self._packets,
+            "rate_hz": _rate_hz(self._recent_packets),
+            "losses": self._losses.copy(),
+            "receivers": receivers,
+        }
+
+    def _count(self, observations: Mapping[str, Observation]) -> None:
+        packets = 0
+        for seen in observations.values():
+            packets += seen.packets
+            for reason, count in seen.losses.items():
+                if reason in self._losses or len(self._losses) < MAX_LOSS_REASONS:
+                    self._losses[reason] = self._losses.get(reason, 0) + count
+        self._packets += packets
+        self._recent_packets.append(packets)
 
     def _admit(self, name: str) -> bool:
         if len(self.heard) >= MAX_RECEIVERS:
@@ -120,6 +150,10 @@ class Roster:
         return name in self.heard
 
 
+def _rate_hz(packets: deque[int]) -> float:
+    return round(sum(packets) / (len(packets) or 1), 1)
+
+
 def _misfit(found: str) -> str:
-    advice = "Change it back, or run `csi-agent adapt --fresh`."
+    advice = "Change it back, or start afresh."
     return f"The signal no longer fits the site: {found}. {advice}"

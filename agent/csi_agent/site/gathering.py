@@ -10,8 +10,8 @@ from csi_agent.features.recent import HOLD_S
 from csi_agent.label import Label, whole_number
 from csi_agent.link import Link
 from csi_agent.methods.contract import Method
+from csi_agent.sensing.pairing import pair
 from csi_agent.site.packing import pack_sample
-from csi_agent.site.pairing import pair
 from csi_agent.site.plausibility import check_movement
 
 if TYPE_CHECKING:

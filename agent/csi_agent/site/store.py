@@ -55,7 +55,7 @@ class Site:
         self.head_file = None if head is None else self.folder.store("head", entries)
         self.fitted_by = fitted_by
         labels = [
-            t.label.to_map() | {"samples": t.samples, "time": t.time, "file": t.file}
+            {**t.label.to_map(), "samples": t.samples, "time": t.time, "file": t.file}
             for t in self.taught
         ]
         self.folder.write_manifest(

@@ -58,7 +58,14 @@ def links_to_keep(site: Site | fitting.Fitted, label: Label) -> dict[str, Link]:
 
 def listing(site: Site | fitting.Fitted) -> dict[str, Any]:
     labels = [
-        {"label": t.label.to_map(), "name": str(t.label), "samples": t.samples, "taught": t.time}
+        {
+            "label": t.label.to_map(),
+            "name": str(t.label),
+            "samples": t.samples,
+            "taught": t.time,
+            "visits": [],
+            "actions": [],
+        }
         for t in site.taught
     ]
     return {"labels": labels, "receivers": {name: str(link) for name, link in site.links.items()}}

@@ -10,7 +10,7 @@ from csi_agent.network.mqtt import commands
 from csi_agent.network.mqtt.broker import Broker
 from csi_agent.network.mqtt.home_assistant import announcing
 from csi_agent.network.mqtt.topics import Topics
-from csi_agent.sensing.room import Room
+from csi_agent.room import Room
 
 
 @asynccontextmanager

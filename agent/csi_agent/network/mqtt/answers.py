@@ -1,55 +1,24 @@
 """What a worker says to an edge. It came through a broker, so the edge checks it first."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypedDict
 
 from csi_agent.errors import UserError
 from csi_agent.link import Link
-from csi_agent.network.messages import from_json, shaped, to_json
+from csi_agent.network.messages import from_json, to_json
+from csi_agent.report import Guide, Listing, Progress
+from csi_agent.schema import check
 
-MAX_BYTES = 256 << 10
+MAX_BYTES = 4 << 20  # The guide to a site of the most labels, with the longest names, fits.
 
-LABEL = {"count": (int, None), "zone": (str, None), "positions": [[float, float]]}
-PROGRESS = {
-    "id": int,
-    "phase": str,
-    "label": (LABEL, None),
-    "message": str,
-    "remaining_s": int,
-    "gathered": int,
-    "samples": int,
-    "warnings": [str],
-}
-LABELS = {
-    "labels": [{"label": LABEL, "name": str, "samples": int, "taught": int}],
-    "receivers": {str: str},
-    "site": str,
-    "model": str,
-}
-RECEIVER = {
-    "state": str,
-    "rate_hz": float,
-    "silent_s": (int, None),
-    "sender": (str, None),
-    "link": (str, None),
-}
-REPORT = {
-    "time": float,
-    "state": str,
-    "reason": (str, None),
-    "count": (int, None),
-    "occupied": (bool, None),
-    "confidence": (float, None),
-    "zone": (str, None),
-    "positions": ([[float, float]], None),
-    "adapted": bool,
-    "rate_hz": float,
-    "losses": {str: int},
-    "receivers": {str: RECEIVER},
-    "site_problem?": str,
-    "adaptation?": PROGRESS,
-}
-STEERING = {"wanted": {str: dict}, "samples": bool, "refusal": (str, None)}
+
+class Steering(TypedDict):
+    wanted: dict[str, dict]
+    samples: bool
+    refusal: str | None
+
+
+REPLIES = {"labels": Listing, "guide": Guide}  # Every other request is answered with Progress.
 
 
 def steering(wanted: Mapping[str, Link], samples: bool, refusal: str | None = None) -> bytes:
@@ -60,11 +29,11 @@ def steering(wanted: Mapping[str, Link], samples: bool, refusal: str | None = No
 
 def read(payload: bytes) -> Any:
     if len(payload) > MAX_BYTES:
-        raise UserError(f"the message is too large; expected {MAX_BYTES >> 10} KB at most")
+        raise UserError(f"the message is too large; expected {MAX_BYTES >> 20} MB at most")
     return from_json(payload)
 
 
 def reply(message: dict[str, Any], op: str) -> dict[str, Any]:
     if "error" in message:
-        raise UserError(shaped(message["error"], str, "the worker's refusal"))
-    return shaped(message.get("reply"), LABELS if op == "labels" else PROGRESS, "the reply")
+        raise UserError(check(message["error"], str, "the worker's refusal"))
+    return check(message.get("reply"), REPLIES.get(op, Progress), "the reply", unknown="keep")

@@ -3,8 +3,9 @@
 from typing import Any
 
 from csi_agent.errors import UserError
-from csi_agent.network.messages import MAX_REQUEST_BYTES, from_json, shaped, to_json
-from csi_agent.sensing.room import Room
+from csi_agent.network.messages import MAX_REQUEST_BYTES, from_json, to_json
+from csi_agent.room import Room
+from csi_agent.schema import check
 
 
 def answer(room: Room, payload: bytes) -> str:
@@ -13,8 +14,8 @@ def answer(room: Room, payload: bytes) -> str:
     try:
         if len(payload) > MAX_REQUEST_BYTES:
             raise UserError(f"the command is too large; expected {MAX_REQUEST_BYTES} bytes at most")
-        request = shaped(from_json(payload), dict, "the command")
-        ref = shaped(request.pop("ref", None), (str, None), "`ref`")
+        request = check(from_json(payload), dict, "the command")
+        ref = check(request.pop("ref", None), str | None, "`ref`")
         return to_json({"ref": ref, "reply": room.handle(request)})
     except UserError as refusal:
         return to_json({"ref": ref, "error": str(refusal)})

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import time
 import zlib
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -14,15 +15,18 @@ from csi_agent.errors import UserError
 from csi_agent.features.recent import HOLD_S
 from csi_agent.link import Link
 from csi_agent.methods.contract import Method
-from csi_agent.network.messages import shaped, to_json
+from csi_agent.network.messages import to_json
 from csi_agent.network.mqtt import answers, features
 from csi_agent.network.mqtt.broker import Broker
 from csi_agent.network.mqtt.home_assistant import announcing
 from csi_agent.network.mqtt.topics import ONLINE, Topics, features_leaf
+from csi_agent.report import Report, make_report, no_answer, read_report
+from csi_agent.schema import check
 from csi_agent.sensing.receiver import Observation
-from csi_agent.sensing.room import Room
+from csi_agent.sensing.roster import Roster
 
 REPLY_S = 10
+FIRST_ANSWER_S = 2
 
 
 @asynccontextmanager
@@ -49,11 +53,12 @@ class Edge:
         self._needs_samples = self._worker_is_online = False
         self._steering = 0
         self._refusal: str | None = None
-        self._answer: dict[str, Any] | None = None
+        self._answer: Report | None = None
         self._asked: dict[str, asyncio.Future[dict]] = {}
-        # A room that is given no features, for what the edge knows by itself: its receivers.
-        self._own = Room(method, None, config.room, live=True, simulated=simulated)
-        self.report = self._own.report
+        self._room = config.room
+        self._roster = Roster()
+        self._t = 0
+        self.report = self._report(time.time(), observed=False)
 
     def join(self, broker: Broker) -> None:
         self._broker = broker
@@ -63,25 +68,13 @@ class Edge:
         broker.subscribe(self.topic("reply"), self._hear_reply)
         broker.on_connect.append(partial(self._hear_status, "", b""))
 
-    def step(self, t: int, observations: Mapping[str, Observation]) -> dict[str, Any]:
-        self._own.simulated = self.simulated
-        own = self._own.step(
-            t,
-            {
-                name: Observation(seen.link, None, None, seen.packets, seen.used, seen.losses)
-                for name, seen in observations.items()
-            },
-        )
-        message = features.Message(t, own["time"], self.simulated, self._steering, observations)
+    def step(self, t: int, observations: Mapping[str, Observation]) -> Report:
+        self._roster.update(observations, max(t - self._t, 1))
+        self._t, now = t, round(time.time(), 3)
+        message = features.Message(t, now, self.simulated, self._steering, observations)
         packed = features.pack(message, self.method, self._needs_samples)
         self._broker.deliver(self.topic(features_leaf(self._group)), packed)
-        if self._answer and not self._refusal and abs(own["time"] - self._answer["time"]) <= HOLD_S:
-            mine = {key: own[key] for key in ("t", "time", "room", "packets", "simulated")}
-            self.report = self._answer | mine
-        elif self._worker_is_online and not self._answer and t <= 2:  # It is on its way.
-            self.report = own
-        else:
-            self.report = own | {"state": "no_worker", "reason": self._obstacle()}
+        self.report = self._report(now)
         return self.report
 
     async def handle(self, request: Mapping[str, Any]) -> dict[str, Any]:
@@ -91,21 +84,49 @@ class Edge:
         except (TypeError, ValueError):
             raise UserError("expected a request of text, finite numbers and lists") from None
         if not (self._worker_is_online and self._broker.send(self.topic("command"), command)):
-            raise UserError(self._obstacle())
+            raise self._unanswered(request)
         asked = self._asked[ref] = asyncio.get_running_loop().create_future()
         try:
             await asyncio.wait([asked], timeout=REPLY_S)
         finally:
             del self._asked[ref]
         if not asked.done():
-            raise UserError(self._obstacle())
+            raise self._unanswered(request)
         return answers.reply(asked.result(), request["op"])
+
+    def _report(self, now: float, observed: bool = True) -> Report:
+        """The worker's latest report while that is fresh; otherwise what the edge itself knows."""
+        signal, latest = self._roster.signal(), self._answer
+        if latest and not self._refusal and abs(now - latest.get("time", 0)) <= HOLD_S:
+            return {
+                **latest,
+                "t": self._t,
+                "time": now,
+                "room": self._room,
+                "simulated": self.simulated,
+                "packets": signal["packets"],
+                "losses": latest["losses"].copy(),
+            }
+        awaited = self._worker_is_online and not latest and self._t <= FIRST_ANSWER_S
+        if observed and not awaited:
+            occupancy = no_answer("no_worker", self._obstacle())
+        elif self._roster.has_signal:
+            occupancy = no_answer("warming_up", "The worker's first answer is on its way.")
+        else:
+            occupancy = no_answer(*self._roster.obstacle())
+        report = make_report(self._t, self._room, self.simulated, occupancy, signal, None, [])
+        report["time"] = now
+        return report
+
+    def _unanswered(self, request: Mapping[str, Any]) -> UserError:
+        reading = request["op"] in answers.REPLIES
+        return UserError("The labels cannot be read. " * reading + self._obstacle())
 
     def _obstacle(self) -> str:
         if not self._broker.connected:
             return f"There is {self._broker.problem}."
         if not self._worker_is_online:
-            return f"No worker serves the group {self._group!r}. Start one with `--role worker`."
+            return f"No worker serves the group {self._group!r}. Start one."
         if self._refusal:
             return f"The worker refuses this room: {self._refusal}."
         return (
@@ -117,16 +138,16 @@ class Edge:
         self._broker.hold(not self._worker_is_online)
 
     def _hear_report(self, _topic: str, payload: bytes) -> None:
-        self._answer = shaped(answers.read(payload), answers.REPORT, "the report")
+        self._answer = read_report(answers.read(payload))
 
     def _hear_steering(self, _topic: str, payload: bytes) -> None:
-        steering = shaped(answers.read(payload), answers.STEERING, "the steering")
+        steering = check(answers.read(payload), answers.Steering, "the steering")
         self.wanted = {name: Link.from_map(link) for name, link in steering["wanted"].items()}
         self._needs_samples, self._refusal = steering["samples"], steering["refusal"]
         self._steering = zlib.crc32(payload)
 
     def _hear_reply(self, _topic: str, payload: bytes) -> None:
-        reply = answers.read(payload)
-        asked = self._asked.get(shaped(reply, {"ref": (str, None)}, "the reply")["ref"])
+        reply = check(answers.read(payload), dict, "the reply")
+        asked = self._asked.get(check(reply.get("ref"), str | None, "`ref`"))
         if asked and not asked.done():
             asked.set_result(reply)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypedDict
 
 import msgpack
 import numpy as np
@@ -11,10 +11,10 @@ import numpy as np
 from csi_agent.errors import UserError, quoted
 from csi_agent.features.sample import MAX_PACKETS, MAX_TONES, Features, Sample
 from csi_agent.formats.packing import MAX_ANTENNAS
-from csi_agent.label import plain_name
 from csi_agent.link import Link
 from csi_agent.methods.contract import Method
-from csi_agent.network.messages import from_msgpack, shaped
+from csi_agent.network.messages import from_msgpack
+from csi_agent.schema import Within, check, plain_name
 from csi_agent.sensing.receiver import Observation
 from csi_agent.sensing.timeline import MAX_RECEIVERS
 from csi_agent.site.packing import pack_sample, unpack_sample
@@ -24,16 +24,24 @@ MAX_BYTES = 16 << 20
 MAX_FORM_BYTES = 2048
 MAX_COUNT = 2**32  # of seconds, or of packets in one
 MAX_FEATURE = 1000.0  # Features are logarithms and ratios.
-MESSAGE = {
-    "t": int,
-    "time": float,
-    "simulated": bool,
-    "steering": int,
-    "receivers": {str: list},
-}
-FORM = {"link": (dict, None), "features": {str: [int]}}
 
 Shapes = dict[str, tuple[int, ...]]
+Count = Annotated[int, Within(0, MAX_COUNT)]
+Losses = dict[Annotated[str, Within(0, 64)], Count]
+
+
+class MessageFields(TypedDict):
+    t: Count
+    time: float
+    simulated: bool
+    steering: int
+    # form, features, packets, used, losses, sample
+    receivers: dict[str, tuple[bytes, bytes, Count, Count, Losses, list | None]]
+
+
+class FormFields(TypedDict):
+    link: dict | None
+    features: Shapes
 
 
 class Message(NamedTuple):
@@ -86,7 +94,7 @@ class Reader:
     def unpack(self, payload: bytes) -> Message:
         if len(payload) > MAX_BYTES:
             raise UserError(f"the message is too large; expected {MAX_BYTES >> 20} MB at most")
-        fields = shaped(from_msgpack(payload), dict, "the message")
+        fields = check(from_msgpack(payload), dict, "the message")
         if (version := fields.get("format")) != FORMAT:
             raise UserError(
                 f"the message has format {quoted(version, 20)}, and this worker reads {FORMAT}; "
@@ -94,23 +102,17 @@ class Reader:
             )
         if fields.get("model") != self._method.model.digest:
             raise UserError("the edge and the worker run different models; give both the same one")
-        fields = shaped(fields, MESSAGE, "the message")
+        fields = check(fields, MessageFields, "the message")
         receivers = fields.pop("receivers")
-        if len(receivers) > MAX_RECEIVERS or not 0 <= fields["t"] < MAX_COUNT:
-            raise UserError(f"expected a t from 0 on, and at most {MAX_RECEIVERS} receivers")
+        if len(receivers) > MAX_RECEIVERS:
+            raise UserError(f"expected at most {MAX_RECEIVERS} receivers")
         seen = {_name(name): self._observation(row) for name, row in receivers.items()}
         return Message(**fields, observations=seen)
 
-    def _observation(self, row: list) -> Observation:
-        if [*map(type, row[:5])] != [bytes, bytes, int, int, dict] or len(row) != 6:
-            raise UserError(
-                "expected a receiver as [form, features, packets, used, losses, sample]"
-            )
+    def _observation(self, row: tuple) -> Observation:
         packed_form, values, packets, used, losses, packed_sample = row
-        if not (0 <= used <= packets < MAX_COUNT and _are_counts(losses)):
-            raise UserError(
-                "expected counts of packets, and short reasons for those that were lost"
-            )
+        if used > packets:
+            raise UserError(f"{used} packets were used, of {packets}; expected no more than came")
         form = self._form(packed_form)
         sample = None if packed_sample is None else _sample(packed_sample, form.link)
         return Observation(form.link, _features(form, values), sample, packets, used, losses)
@@ -118,9 +120,9 @@ class Reader:
     def _read_form(self, packed: bytes) -> Form:
         if len(packed) > MAX_FORM_BYTES:
             raise UserError(f"a receiver's form is too large; expected {MAX_FORM_BYTES} bytes")
-        fields = shaped(from_msgpack(packed), FORM, "a receiver's form")
+        fields = check(from_msgpack(packed), FormFields, "a receiver's form")
         link = None if fields["link"] is None else _link(fields["link"])
-        shapes = {key: tuple(shape) for key, shape in fields["features"].items()}
+        shapes = fields["features"]
         if shapes and not (link and _between(shapes, *self._extremes(_axes(link)))):
             raise UserError(
                 f"features shaped {quoted(shapes, 200)} do not fit the model and the link"
@@ -145,13 +147,6 @@ class Reader:
 @lru_cache(maxsize=1024)
 def _name(name: str) -> str:
     return plain_name("a receiver", name)
-
-
-def _are_counts(losses: dict) -> bool:
-    return not losses or all(
-        type(why) is str and len(why) <= 64 and type(count) is int and 0 <= count < MAX_COUNT
-        for why, count in losses.items()
-    )
 
 
 def _link(fields: Any) -> Link:

@@ -10,7 +10,8 @@ from csi_agent.link import Link
 from csi_agent.network.messages import to_json
 from csi_agent.network.mqtt import answers, commands
 from csi_agent.network.mqtt.features import Message
-from csi_agent.sensing.room import Room
+from csi_agent.report import Report
+from csi_agent.room import Room
 
 LOST = "seconds_not_received"  # its name among a report's losses
 
@@ -41,14 +42,14 @@ class Tenant:
         if (silent_s := int(now - self.heard)) > HOLD_S:
             report = self.room.step(self._t + silent_s, {})
             reason = "The edge has stopped publishing. Check that it runs and reaches the broker."
-            self._publish(report | {"reason": reason}, self._time + silent_s)
+            self._publish({**report, "reason": reason}, self._time + silent_s)
 
     def obey(self, command: bytes) -> None:
         reply = commands.answer(self.room, command)
         self._steer()
         self._send("reply", reply)
 
-    def _publish(self, report: dict, edge_time: float) -> None:
+    def _publish(self, report: Report, edge_time: float) -> None:
         """On the edge's clock, so that the answer to a delayed second never passes for new."""
         report["time"] = round(edge_time, 3)
         if self._lost_s:

@@ -19,7 +19,7 @@ from csi_agent.network.mqtt.broker import Broker
 from csi_agent.network.mqtt.features import Message, Reader
 from csi_agent.network.mqtt.tenant import Tenant
 from csi_agent.network.mqtt.topics import Topics, features_leaf, identifier, room_at
-from csi_agent.sensing.room import Room
+from csi_agent.room import Room
 
 log = logging.getLogger(__name__)
 

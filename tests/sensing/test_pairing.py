@@ -1,6 +1,6 @@
 import pytest
 
-from csi_agent.site.pairing import pair
+from csi_agent.sensing.pairing import pair
 
 
 @pytest.mark.parametrize(

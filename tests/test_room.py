@@ -5,9 +5,9 @@ import msgpack
 import pytest
 
 from csi_agent.label import EMPTY, Label
+from csi_agent.room import Room
 from csi_agent.sensing.pipeline import Pipeline
 from csi_agent.sensing.receiver import Receivers
-from csi_agent.sensing.room import Room
 from csi_agent.site.teaching import teach
 from signals import STRAY, Levels, Live, cuts, gather, steady
 
@@ -42,7 +42,7 @@ def test_no_packets_are_no_signal_and_never_an_empty_room():
     live = Live()
     for report in [live.room.report, *live.run(3, names=())]:
         assert (report["state"], report["t"], report["packets"]) == ("no_signal", 0, 0)
-        assert "doctor" in report["reason"]
+        assert "No CSI has arrived" in report["reason"]
         assert all(report[key] is None for key in ANSWER)
 
 

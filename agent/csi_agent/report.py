@@ -1,0 +1,278 @@
+"""The report, and all else that a room tells its views, defined once.
+
+These are plain maps, so every output carries them as they are. docs/protocol.md describes each key.
+"""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict
+
+from csi_agent.schema import Within, check
+
+if TYPE_CHECKING:  # `status` should not wait for NumPy.
+    from csi_agent.methods.contract import Answer
+
+ACTIVE = ("countdown", "gathering", "fitting")  # the phases in which nothing else can start
+# What somebody at a terminal can do about a state. Reasons name no commands: a page shows them too.
+HINTS = {
+    "no_signal": "`csi-agent doctor` says why.",
+    "weak_signal": "`csi-agent doctor` says what to do.",
+    "needs_adapting": "Run `csi-agent adapt`.",
+    "room_changed": "Run `csi-agent adapt`.",
+    "link_changed": "To start afresh, run `csi-agent adapt --fresh`.",
+}
+
+Pair = Annotated[list[float], Within(2, 2)]
+
+
+class LabelMap(TypedDict, total=False):
+    count: int | None
+    zone: str | None
+    positions: list[Pair]
+    activity: str
+
+
+class Action(TypedDict):
+    """A button: a view shows `text`, asks `confirm` if there is one, and sends `request`."""
+
+    name: str
+    text: str
+    detail: str
+    confirm: str | None
+    request: dict[str, Any]
+
+
+Verdict = Literal["measuring", "good", "fair", "poor"]
+
+
+class MeterReading(TypedDict):
+    now_db: float  # over the link's noise, in the latest second
+    db: float  # and in the walk so far
+    level: float  # `now_db` from 0 to 1, for a bar
+    verdict: Verdict
+
+
+class Meter(TypedDict):
+    verdict: Verdict
+    advice: str
+    receivers: dict[str, MeterReading]
+
+
+class Score(TypedDict):
+    right: int
+    seconds: int
+
+
+class Progress(TypedDict):
+    """One task of the guided flow, from its countdown to its outcome."""
+
+    id: int
+    kind: str | None  # lesson, check, placement, remove, undo or save
+    phase: str  # idle, then ACTIVE, then done, failed or cancelled
+    title: str
+    label: LabelMap | None
+    message: str
+    warnings: list[str]
+    cause: str | None  # of a failure, as one word
+    time: float  # when this phase began
+    remaining_s: int
+    gathered: int
+    samples: int
+    left_out: int
+    meter: Meter | None
+    score: Score | None
+    actions: list[Action]
+
+
+class VisitEntry(TypedDict):
+    time: int
+    samples: int
+
+
+class LabelEntry(TypedDict):
+    label: LabelMap
+    name: str
+    samples: int
+    taught: int
+    visits: list[VisitEntry]
+    actions: list[Action]
+
+
+class Listing(TypedDict):
+    labels: list[LabelEntry]
+    receivers: dict[str, str]
+    site: str | None
+    model: str
+
+
+class Guide(Listing):
+    revision: str
+    progress: Progress
+    advice: str
+    actions: list[Action]  # the first is the next step
+
+
+class ReceiverHealth(TypedDict):
+    state: str
+    rate_hz: float
+    silent_s: int | None
+    sender: str | None
+    link: str | None
+
+
+class Signal(TypedDict):
+    """What arrives, whether or not it gives an answer."""
+
+    packets: int
+    rate_hz: float
+    losses: dict[str, int]
+    receivers: dict[str, ReceiverHealth]
+
+
+class Occupancy(TypedDict):
+    """The answer, or why there is none."""
+
+    state: str
+    reason: str | None
+    count: int | None
+    count_range: Annotated[list[int], Within(2, 2)] | None
+    count_text: str | None
+    occupied: bool | None
+    moving: bool | None
+    confidence: float | None
+    zone: str | None
+    positions: list[Pair] | None
+
+
+class Attention(TypedDict):
+    kind: str
+    text: str
+
+
+class RefusedPoster(TypedDict):
+    receiver: str | None
+    address: str
+    cause: str
+    text: str
+
+
+class Running(TypedDict, total=False):
+    """What only a running daemon or worker knows."""
+
+    time: float
+    guide_revision: str
+    adaptation: Progress
+    site_problem: str
+    sources: list[dict[str, Any]]
+    dropped: dict[str, int]
+    capacity: int | None
+    attention: list[Attention]
+    refused: list[RefusedPoster]
+
+
+class Report(Occupancy, Signal, Running):
+    t: int
+    room: str
+    simulated: bool
+    adapted: bool | None  # None on an edge that cannot reach its worker
+    zones: list[str]  # those that were taught
+
+
+def new_progress(number: int = 0, **fields: Any) -> Progress:
+    progress: Progress = {
+        "id": number,
+        "kind": None,
+        "phase": "idle",
+        "title": "",
+        "label": None,
+        "message": "Nothing is being taught.",
+        "warnings": [],
+        "cause": None,
+        "time": 0,
+        "remaining_s": 0,
+        "gathered": 0,
+        "samples": 0,
+        "left_out": 0,
+        "meter": None,
+        "score": None,
+        "actions": [],
+    }
+    progress.update(fields)  # type: ignore[typeddict-item]
+    return progress
+
+
+def no_answer(state: str, reason: str | None) -> Occupancy:
+    return {
+        "state": state,
+        "reason": reason,
+        "count": None,
+        "count_range": None,
+        "count_text": None,
+        "occupied": None,
+        "moving": None,
+        "confidence": None,
+        "zone": None,
+        "positions": None,
+    }
+
+
+def answered(answer: "Answer") -> Occupancy:
+    """A tracker's answer in plain numbers. An empty room has no place, and nothing moves in it."""
+    count = None if answer.count is None else int(answer.count)
+    located = answer.zone is not None or bool(answer.positions)
+    occupied = (located or None) if count is None else count > 0
+    bounds = None if count is None or not answer.count_range else [*map(int, answer.count_range)]
+    positions = answer.positions if occupied else None
+    moving = False if occupied is False else answer.moving
+    return {
+        "state": "ok",
+        "reason": None,
+        "count": count,
+        "count_range": bounds,
+        "count_text": None if count is None else count_text(count, bounds),
+        "occupied": occupied,
+        "moving": None if moving is None else bool(moving),
+        "confidence": None if answer.confidence is None else round(float(answer.confidence), 3),
+        "zone": str(answer.zone) if occupied and answer.zone is not None else None,
+        "positions": [[round(float(v), 3) for v in p] for p in positions] if positions else None,
+    }
+
+
+def count_text(count: int, bounds: list[int] | None) -> str:
+    """No more than is known: "3", "1 or 2", "about 4" or "2 or more"."""
+    low, high = bounds or (count, count)
+    low = max(low, 1)  # Whether anybody is there at all is for `confidence` to say.
+    if not count or low >= high:
+        return str(count)
+    if high == low + 1:
+        return f"{low} or {high}"
+    return f"{low} or more" if count <= low else f"about {count}"
+
+
+def make_report(
+    t: int,
+    room: str,
+    simulated: bool,
+    occupancy: Occupancy,
+    signal: Signal,
+    adapted: bool | None,
+    zones: list[str],
+) -> Report:
+    return {
+        "t": t,
+        **occupancy,
+        "adapted": adapted,
+        "zones": zones,
+        **signal,
+        "room": room,
+        "simulated": simulated,
+    }
+
+
+def read_report(value: Any) -> Report:
+    """A report from another machine, whose csi-agent may be older or newer than this one."""
+    fields = {"zones": [], **check(value, dict, "the report")}
+    if type(progress := fields.get("adaptation")) is dict:
+        fields["adaptation"] = new_progress() | progress
+    report: Report = check(fields, Report, "the report", unknown="keep")
+    if report["count"] is not None:
+        report["count_text"] = count_text(report["count"], report["count_range"])
+    return report
