@@ -18,6 +18,8 @@ class Layout:
     width_mhz: int = 20
     channel: int = 0  # 0 when the radio does not say
     spacing_hz: float = TONE_SPACING_HZ
+    fault: str | None = None  # why no tone is valid: a name from `losses`
+    board: str | None = None  # which receiver measured it, in a file that mixes several
 
 
 @dataclass(frozen=True, eq=False)

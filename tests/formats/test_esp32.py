@@ -12,7 +12,7 @@ from formats import wire
 from support import data
 
 CSI = wire.noise(64)
-LEGACY = [*range(-26, 0), *range(1, 27)]
+VALID = [*range(-26, 0), *range(2, 27)]
 
 
 @pytest.mark.parametrize("firmware", ["tool", "esp-csi", "radar", "old radar", "c5"])
@@ -22,7 +22,7 @@ def test_every_firmware(firmware):
     assert np.array_equal(batch.csi[1, :, 0, 0], csi)
     assert (batch.t[1], batch.rssi[1], batch.sender[1]) == (0.001, -50, wire.SENDER)
     assert batch.layout.channel == 6
-    assert wire.valid_tones(batch) == [tone for tone in LEGACY if tone != 1]
+    assert wire.valid_tones(batch) == VALID
 
 
 def test_base64_values():
@@ -38,8 +38,8 @@ def test_legacy_and_ht_frames_have_the_same_valid_tones(secondary):
     batches = Decoder().feed(b"".join(lines))
     assert len(batches) == 5
     for batch in batches:
-        assert wire.valid_tones(batch) == LEGACY
-        assert np.flatnonzero(batch.layout.valid).tolist() == [tone + 32 for tone in LEGACY]
+        assert wire.valid_tones(batch) == VALID
+        assert np.flatnonzero(batch.layout.valid).tolist() == [tone + 32 for tone in VALID]
 
 
 def test_the_valid_tones_of_real_captures_hold_neither_guards_nor_the_first_word():
@@ -52,18 +52,71 @@ def test_the_valid_tones_of_real_captures_hold_neither_guards_nor_the_first_word
                 )
 
 
-def test_what_cannot_be_trusted_has_no_valid_tone():
-    words = np.random.default_rng(0).integers(0, 4096, 53).astype("<u2").view(np.int8)
-    for line in (
-        wire.esp32_line(CSI, state=65),
-        wire.esp32_line(CSI).replace(b"aa:bb", b"aa:b"),
-        wire.esp32_line(words[1::2] + 1j * words[::2], firmware="c5"),
-        wire.esp32_line(np.abs(CSI) * (1 + 1j), length=256),
-        wire.esp32_line(wire.noise(26), firmware="c5"),
+def test_what_cannot_be_trusted_has_no_valid_tone_and_names_the_fault():
+    for line, fault in (
+        (wire.esp32_line(CSI, state=65), "errored"),
+        (wire.esp32_line(CSI, state=1), "errored"),
+        (wire.esp32_line(CSI, state=65, firmware="esp-csi"), "errored"),
+        (wire.esp32_line(CSI).replace(b"aa:bb", b"aa:b"), "errored"),
+        (wire.esp32_line(np.abs(CSI) * (1 + 1j), length=256), "errored"),
+        (wire.esp32_line(wire.noise(33), firmware="c5"), "unknown_layout"),
     ):
         (batch,) = Decoder().feed(line)
-        assert not batch.layout.valid.any()
-    assert Decoder().feed(wire.esp32_line(wire.noise(53), firmware="c5"))[0].layout.valid.any()
+        assert (batch.layout.valid.any(), batch.layout.fault) == (False, fault)
+
+
+@pytest.mark.parametrize(("firmware", "frame_format"), [("esp-csi", 1), ("c5", 2), ("c5", 4)])
+def test_the_frame_format_is_no_error(firmware, frame_format):
+    (batch,) = Decoder().feed(wire.esp32_line(CSI, firmware=firmware, state=frame_format))
+    assert wire.valid_tones(batch) == VALID
+
+
+def channel(tones, used):
+    """Each used tone's real part is its index."""
+    return np.where(np.isin(np.abs(tones), used), tones + 60j, 0)
+
+
+@pytest.mark.parametrize("firmware", ["tool", "esp-csi", "c5"])
+@pytest.mark.parametrize("repeats", [1, 2])
+@pytest.mark.parametrize("centred", [False, True])
+@pytest.mark.parametrize(
+    ("size", "used", "valid"),
+    [
+        (53, range(1, 27), 51),
+        (57, range(1, 29), 51),
+        (64, range(1, 27), 51),
+        (64, range(1, 29), 51),
+        (117, range(2, 59), 114),
+        (128, range(2, 59), 114),
+        (245, range(2, 123), 242),
+        (256, range(2, 123), 242),
+    ],
+)
+def test_the_nulls_decide_the_order_whatever_the_line_says(
+    firmware, repeats, centred, size, used, valid
+):
+    tones = np.arange(size) - size // 2
+    csi = np.tile(channel(np.fft.ifftshift(tones) if centred else tones, used), repeats)
+    (batch,) = Decoder().feed(wire.esp32_line(csi, firmware=firmware))
+    layout = batch.layout
+    assert layout.valid.sum() == valid
+    assert np.array_equal(batch.csi[0, layout.valid, 0, 0], layout.tones[layout.valid] + 60j)
+
+
+@pytest.mark.parametrize("gain", [1, 30])
+@pytest.mark.parametrize("tones", [np.arange(-26, 25, 2), np.r_[-26:0:2, 2:27:2]])
+def test_12_bit_words(gain, tones):
+    csi = gain * channel(tones, range(1, 27))
+    words = (np.array([*wire.esp32_values(csi), 0]) & 0xFFF).astype("<u2").view(np.int8)
+    (batch,) = Decoder().feed(wire.esp32_line(words[1::2] + 1j * words[::2], firmware="c5"))
+    assert np.array_equal(batch.csi[0, :, 0, 0], csi)
+    assert np.array_equal(batch.layout.tones, tones)
+
+
+def test_bytes_that_could_be_12_bit_words_are_told_by_their_smoothness():
+    csi = np.where(np.arange(53) == 26, 0, 7 - 50j)
+    (batch,) = Decoder().feed(wire.esp32_line(csi, firmware="c5"))
+    assert np.array_equal(batch.csi[0, :, 0, 0], csi)
 
 
 def test_a_console_loses_only_its_damaged_lines():

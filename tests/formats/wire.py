@@ -10,7 +10,8 @@ from csi_agent.formats import atheros, encode, esp32, feitcsi, intel5300, nexmon
 from support import ROOT
 
 NATIVE = ROOT / "agent/csi_agent/native"
-_C_FILES = "atheros band clock esp32 feitcsi gather intel5300 mt76 nexmon pcap queue sanitise text"
+_C_FILES = """atheros band clock esp32 esp32_lines feitcsi gather intel5300 mt76 nexmon pcap queue
+sanitise text"""
 C_SOURCES = [NATIVE / f"{name}.c" for name in _C_FILES.split()]
 SENDER = 0x02AABBCCDD01
 ADDRESS = SENDER.to_bytes(6, "big")

@@ -1,7 +1,7 @@
-"""ESP32 boards, with ESP32-CSI-Tool or Espressif's esp-csi.
+"""ESP32 boards: the tones in their buffers, and the lines of ESP32-CSI-Tool and esp-csi.
 
-Tones count from the centre of the primary channel. Of a frame's training fields only the first is
-valid, so that legacy and HT frames from one sender measure the same tones.
+At 20 MHz every chip and frame gives the same valid tones, counted from the centre of the primary
+channel. So only a buffer's first training field is valid, and only the tones of a legacy frame.
 """
 
 import numpy as np
@@ -11,36 +11,57 @@ from csi_agent.formats.decoder import StreamDecoder
 from csi_agent.formats.tones import LEGACY, USED, Kind, both_sides, fft_order, span
 from csi_agent.native import lib
 
-_FIELD = 64  # pairs in the legacy training field
-_JUNK = 2  # pairs at the start of a buffer that the hardware may overwrite
-_HE_20 = 245
-# The C5 stores one training field without guards, twice with STBC: (width in MHz, used tones).
-_UNGUARDED = {
-    53: (20, LEGACY),
-    57: (20, LEGACY),
-    117: (40, USED[40]),
-    _HE_20: (20, both_sides(span(2, 122))),
+# The hardware may overwrite a buffer's first word, which holds tone 1 without a secondary channel.
+_NARROW = LEGACY[LEGACY != 1]
+_HE = both_sides(span(2, 122))
+_TWELVE_BIT = 26  # The C5's 12-bit buffer has every second tone.
+_GUARDED_FIELDS = {
+    lib.ESP32_CENTRED: 64,
+    lib.ESP32_SECONDARY_ABOVE: 64,
+    lib.ESP32_SECONDARY_BELOW: 64,
+    lib.ESP32_ASCENDING: 64,
+    lib.ESP32_WIDE_CENTRED: 128,
+    lib.ESP32_WIDE_ASCENDING: 128,
+    lib.ESP32_HE_CENTRED: 256,
+    lib.ESP32_HE_ASCENDING: 256,
 }
+_UNGUARDED_FIELDS = (53, 57, 117, 245)
+_CENTRED = (
+    lib.ESP32_CENTRED,
+    lib.ESP32_WIDE_CENTRED,
+    lib.ESP32_HE_CENTRED,
+    lib.ESP32_UNGUARDED_CENTRED,
+)
+_WITHOUT_NULLS = {
+    len(tones): tones for tones in (LEGACY, USED[20], USED[40], both_sides(2 * span(1, 13)))
+}
+_SECONDARY_CENTRES = {lib.ESP32_SECONDARY_ABOVE: 32, lib.ESP32_SECONDARY_BELOW: -32}
 
 
-def _guarded(kind: Kind) -> Layout:
-    if kind.style == lib.ESP32_CENTRED:
-        first = later = fft_order(_FIELD)
-    else:
-        first = later = span(-32, 31)
-        if kind.tones in (3 * _FIELD, 306):  # 40 MHz
-            later = fft_order(128) + (32 if kind.style == lib.ESP32_SECONDARY_ABOVE else -32)
-    tones = np.concatenate([first, np.resize(later, kind.tones - _FIELD)])
-    position = np.arange(kind.tones)
-    valid = np.isin(tones, LEGACY) & (position >= _JUNK) & (position < _FIELD)
-    return kind.layout("esp32", tones, valid)
+def _first_field(kind: Kind) -> np.ndarray | None:
+    if kind.style == lib.ESP32_USED_TONES:
+        return _WITHOUT_NULLS.get(kind.tones)
+    if kind.tones == _TWELVE_BIT:
+        return 2 * span(-13, 12)
+    size = _GUARDED_FIELDS.get(kind.style) or next(
+        field for field in _UNGUARDED_FIELDS if kind.tones in (field, 2 * field)
+    )
+    return fft_order(size) if kind.style in _CENTRED else np.arange(size) - size // 2
 
 
-def _unguarded(kind: Kind, field: int) -> Layout:
-    width_mhz, used = _UNGUARDED[field]
-    tones, position = np.resize(fft_order(field), kind.tones), np.arange(kind.tones)
-    valid = np.isin(tones, used) & (position >= _JUNK) & (position < field)
-    spacing_hz = TONE_SPACING_HZ / (4 if field == _HE_20 else 1)
+def layout_of(kind: Kind) -> Layout:
+    if (first := _first_field(kind)) is None:
+        return kind.layout("esp32", np.arange(kind.tones), valid=False)
+    size, later = len(first), first
+    if kind.style in _SECONDARY_CENTRES and kind.tones in (192, 306):  # The later fields are wide.
+        later = fft_order(128) + _SECONDARY_CENTRES[kind.style]
+    tones = np.concatenate([first, np.resize(later, kind.tones - size)])
+    width_mhz, used, spacing_hz = 20, _NARROW, TONE_SPACING_HZ
+    if size > 128:
+        used, spacing_hz = _HE, TONE_SPACING_HZ / 4
+    elif size > 64:
+        width_mhz, used = 40, USED[40]
+    valid = np.isin(tones, used) & (np.arange(kind.tones) < size)
     return kind._replace(width_mhz=width_mhz).layout("esp32", tones, valid, spacing_hz)
 
 
@@ -48,17 +69,7 @@ class Decoder(StreamDecoder):
     """Takes a serial port's bytes, cut anywhere."""
 
     scan = lib.esp32_scan
-
-    @staticmethod
-    def layout_of(kind: Kind) -> Layout:
-        if kind.tones == len(LEGACY):  # esp-radar prints only the tones in use
-            return kind.layout("esp32", LEGACY)
-        for field in _UNGUARDED:
-            if kind.tones in (field, 2 * field):
-                return _unguarded(kind, field)
-        if kind.tones >= _FIELD and kind.style != lib.ESP32_UNGUARDED:
-            return _guarded(kind)
-        return kind.layout("esp32", np.arange(kind.tones), valid=False)
+    layout_of = staticmethod(layout_of)
 
     def _finish(self) -> None:
         if b"]" in self._rest or b"CSI_DATA" not in self._rest:  # Only the line's end is missing.

@@ -8,9 +8,11 @@ import numpy as np
 
 from csi_agent.batch import Batch, Chunk, Layout
 from csi_agent.errors import UserError
+from csi_agent.losses import UNUSABLE
 
 MAX_TONES, MAX_ANTENNAS, MAX_BATCHES = 4096, 8, 4096
 MAX_SECONDS, MAX_VALUE = 1e10, 1e15  # Beyond these, later arithmetic would overflow.
+_OPTIONAL = ("fault", "board")
 
 
 def pack(chunk: Chunk) -> bytes:
@@ -52,7 +54,7 @@ def _pack_batch(batch: Batch) -> dict[str, Any]:
         "t": batch.t.astype("<f8").tobytes(),
         "rssi": batch.rssi.astype("<f4").tobytes(),
         "sender": batch.sender.astype("<u8").tobytes(),
-    }
+    } | {name: value for name in _OPTIONAL if (value := getattr(layout, name))}
 
 
 @lru_cache(maxsize=256, typed=True)
@@ -64,6 +66,8 @@ def _layout(
     width_mhz: int,
     channel: int,
     spacing_hz: float,
+    fault: str | None,
+    board: str | None,
 ) -> Layout:
     tones = np.frombuffer(tone_bytes, "<i2").astype(np.int16)
     valid = np.frombuffer(valid_bytes, "u1") != 0
@@ -77,13 +81,18 @@ def _layout(
     )
     _need(0 < width_mhz <= 2560 and 0 <= channel < 1000, "a WiFi channel and width")
     _need(1e3 <= spacing_hz <= 1e7, "a tone spacing in Hz")
+    _need(board is None or (isinstance(board, str) and board.isprintable()), "a board's name")
+    fault = fault if fault in UNUSABLE else None  # A later version may know more.
     tones.flags.writeable = valid.flags.writeable = False
-    return Layout(radio, tones, valid, antennas, width_mhz, channel, float(spacing_hz))
+    return Layout(
+        radio, tones, valid, antennas, width_mhz, channel, float(spacing_hz), fault, board
+    )
 
 
 def _unpack_batch(fields: dict[str, Any]) -> Batch:
     names = ("radio", "tones", "valid", "antennas", "width_mhz", "channel", "spacing_hz")
-    layout, streams = _layout(*(fields[name] for name in names)), fields["streams"]
+    layout = _layout(*(fields[name] for name in names), *map(fields.get, _OPTIONAL))
+    streams = fields["streams"]
     t = np.frombuffer(fields["t"], "<f8").astype(np.float64)
     rssi = np.frombuffer(fields["rssi"], "<f4").astype(np.float32)
     sender = np.frombuffer(fields["sender"], "<u8").astype(np.uint64)

@@ -4,7 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from csi_agent import losses
 from csi_agent.batch import TONE_SPACING_HZ, Layout
+from csi_agent.native import lib
+
+_FAULTS = {lib.ERRORED: losses.ERRORED, lib.INCOMPLETE: losses.INCOMPLETE}
 
 
 class Kind(NamedTuple):
@@ -18,7 +22,8 @@ class Kind(NamedTuple):
     width_mhz: int
     centre: int
     style: int
-    errored: int
+    fault: int
+    board: int
 
     def layout(
         self,
@@ -28,10 +33,13 @@ class Kind(NamedTuple):
         spacing_hz: float = TONE_SPACING_HZ,
     ) -> Layout:
         tones = tones.astype(np.int16)
-        valid = np.full(self.tones, not self.errored) & valid
+        valid = np.full(self.tones, not self.fault) & valid
+        fault = None if valid.any() else _FAULTS.get(self.fault, losses.UNKNOWN_LAYOUT)
         tones.flags.writeable = valid.flags.writeable = False  # every such batch shares them
         antennas = tuple(bit for bit in range(4) if self.antennas >> bit & 1)
-        return Layout(radio, tones, valid, antennas, self.width_mhz, self.channel, spacing_hz)
+        return Layout(
+            radio, tones, valid, antennas, self.width_mhz, self.channel, spacing_hz, fault
+        )
 
 
 def span(first: int, last: int) -> np.ndarray:

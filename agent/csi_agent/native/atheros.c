@@ -136,7 +136,7 @@ static void decode(struct decoder *decoder, const uint8_t *at, size_t size) {
                  .antennas = antennas_of(header),
                  .channel = channel_at(read16(header + FREQUENCY, big)),
                  .width_mhz = tones == MAX_TONES ? 40 : 20,
-                 .errored = header[PHY_ERROR] != 0},
+                 .fault = header[PHY_ERROR] ? ERRORED : SOUND},
         .t = queue_time(decoder, (uint32_t)read64(header + CLOCK, big), true),
         .rssi = header[RSSI] == ABSENT ? NAN : (float)((int8_t)header[RSSI] + NOISE_FLOOR_DBM),
         .sender = sender_of(packed + bytes, size - envelope.prefix - HEADER - bytes, packed),

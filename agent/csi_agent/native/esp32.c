@@ -1,167 +1,125 @@
-// ESP32 firmwares print a line per frame: CSI_DATA, fields, then an array of imaginary, real pairs.
-#include <math.h>
+// No ESP32 firmware says reliably in which order its tones lie, so the null tones decide.
+#include "esp32.h"
 
-#include "queue.h"
-#include "text.h"
+enum { JUNK = 2 };  // pairs at the start of a buffer that the hardware may overwrite
+enum { TWELVE_BIT_BYTES = 106, TWELVE_BIT_TONES = 26 };
+#define QUIET 0.1f   // of the field's mean power: a null tone
+#define ROUGH 0.25f  // of the power, in the steps between tones: no channel is like that
 
-#define MARK "CSI_DATA"
-enum { MARK_BYTES = sizeof MARK - 1, LONGEST_LINE = 16384, MAX_FIELDS = 30, MAX_VALUES = 1024 };
-enum { LEGACY_VALUES = 128, RAW_C5_VALUES = 106, NONE = -1 };
-
-// Firmwares are told apart by how many fields precede the array.
-static const struct firmware {
-    int fields, address, channel, secondary, clock, state, length;
-    bool may_shorten;  // prints only the legacy training field, whatever its length field says
-} FIRMWARES[] = {
-    {25, 2, 16, 17, 18, 21, 24, true},   // ESP32-CSI-Tool
-    {24, 2, 16, 17, 18, 21, 22, false},  // esp-csi
-    {14, 2, 8, NONE, 9, 11, 12, false},  // esp-csi on the C5 and C6
-    {27, 5, 19, 20, 21, 24, 25, false},  // esp-radar
-    {29, 5, 19, 20, 21, 24, 27, false},  // esp-radar, with gains
+// Where a buffer's first training field has its null tones, in each order.
+static const struct order {
+    enum esp32_style style;
+    int field, null_count;
+    uint8_t nulls[12];
+} ORDERS[] = {
+    {ESP32_CENTRED, 64, 7, {29, 30, 31, 32, 33, 34, 35}},
+    {ESP32_ASCENDING, 64, 5, {2, 3, 61, 62, 63}},
+    {ESP32_WIDE_ASCENDING, 128, 12, {2, 3, 4, 5, 63, 64, 65, 123, 124, 125, 126, 127}},
+    {ESP32_WIDE_CENTRED, 128, 11, {59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69}},
+    {ESP32_HE_ASCENDING, 256, 12, {2, 3, 4, 5, 127, 128, 129, 251, 252, 253, 254, 255}},
+    {ESP32_HE_CENTRED, 256, 11, {123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133}},
 };
+// The C5 stores a field without its guards, and twice with STBC.
+static const int UNGUARDED_FIELDS[] = {53, 57, 117, 245};
 
-struct line {
-    struct text fields[MAX_FIELDS];
-    int16_t values[MAX_VALUES];
-    int field_count, value_count;
-};
+INLINE float power_at(const float *csi, int tone) {
+    return csi[2 * tone] * csi[2 * tone] + csi[2 * tone + 1] * csi[2 * tone + 1];
+}
 
-// Spreadsheets save with other separators, so the one after the mark is taken for the whole line.
-static bool split(struct text text, struct line *line) {
-    const uint8_t *after = text.at + MARK_BYTES;
-    after += after < text.end && *after == '"';
-    if (after == text.end) return false;
-    uint8_t separator = *after;
-    line->fields[0] = (struct text){text.at, after};
-    text.at = after + 1;
-    for (line->field_count = 1; line->field_count < MAX_FIELDS; line->field_count++) {
-        struct text start = text_trimmed(text);
-        if (start.at < start.end && *start.at == '[') {
-            line->value_count =
-                text_array((struct text){start.at + 1, text.end}, line->values, MAX_VALUES);
-            return line->value_count > 0;
-        }
-        struct text field = line->fields[line->field_count] = text_field(&text, separator);
-        if (text.at == text.end) {
-            line->value_count = text_base64(field, line->values, MAX_VALUES);
-            return line->value_count > 0;
-        }
+static float mean_power(const float *csi, int field) {
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int i = 2 * JUNK; i < 2 * field; i++) sum += csi[i] * csi[i];
+    return sum / (float)(field - JUNK);
+}
+
+static enum esp32_style unguarded_style(const float *csi, int tones, int field) {
+    bool starts_null = !power_at(csi, 0), middle_is_null = !power_at(csi, field / 2);
+    if (starts_null && !middle_is_null) return ESP32_UNGUARDED_CENTRED;
+    return tones == 114 && !middle_is_null ? ESP32_USED_TONES : ESP32_UNGUARDED;
+}
+
+static enum esp32_style style_of(const float *csi, int tones, enum esp32_style assumed) {
+    if (tones == TWELVE_BIT_TONES)
+        return power_at(csi, tones / 2) ? ESP32_USED_TONES : ESP32_UNGUARDED;
+    for (size_t i = 0; i < sizeof UNGUARDED_FIELDS / sizeof *UNGUARDED_FIELDS; i++)
+        if (tones == UNGUARDED_FIELDS[i] || tones == 2 * UNGUARDED_FIELDS[i])
+            return unguarded_style(csi, tones, UNGUARDED_FIELDS[i]);
+    if (tones < ORDERS->field) return ESP32_USED_TONES;
+
+    enum esp32_style best = assumed;
+    float quietest = QUIET;
+    for (size_t i = 0; i < sizeof ORDERS / sizeof *ORDERS && quietest > 0; i++) {
+        const struct order *order = ORDERS + i;
+        if (order->field > tones) break;
+        float nulls = 0;
+        for (int n = 0; n < order->null_count; n++) nulls += power_at(csi, order->nulls[n]);
+        float share = nulls / (float)order->null_count / mean_power(csi, order->field);
+        if (share < quietest) best = order->style, quietest = share;
     }
-    return false;
+    // The nulls do not show on which side a secondary channel lies.
+    bool has_secondary = assumed == ESP32_SECONDARY_ABOVE || assumed == ESP32_SECONDARY_BELOW;
+    return best == ESP32_ASCENDING && has_secondary ? assumed : best;
 }
 
-static const struct firmware *firmware_of(const struct line *line) {
-    for (size_t i = 0; i < sizeof FIRMWARES / sizeof *FIRMWARES; i++)
-        if (FIRMWARES[i].fields == line->field_count) return &FIRMWARES[i];
-    return NULL;
-}
-
-static bool holds_amplitudes(const struct line *line, int64_t length) {
-    int bits = 0;
-    for (int i = 0; i < line->value_count; i++) bits |= line->values[i];
-    return bits > 0 &&
-           (2 * line->value_count == length || 2 * line->value_count == LEGACY_VALUES) &&
-           line->value_count != length;
-}
-
-// The C5 and C61 can fill their legacy buffer with 12-bit words, which print as pairs of bytes.
-static bool holds_12_bit_words(const struct line *line) {
-    int large_low_bytes = 0;
-    if (line->value_count != RAW_C5_VALUES) return false;
-    for (int i = 0; i < RAW_C5_VALUES - 2; i += 2) {
-        if (line->values[i + 1] < -8 || line->values[i + 1] > 15) return false;
-        large_low_bytes += line->values[i] < -32 || line->values[i] > 32;
-    }
-    return large_low_bytes > RAW_C5_VALUES / 8;
-}
-
-static void decode(struct decoder *decoder, const struct line *line,
-                   const struct firmware *firmware, int64_t length) {
-    const struct text *fields = line->fields;
-    int64_t rssi, channel, clock, state, secondary = 0;
+void esp32_queue(struct decoder *decoder, const struct esp32_frame *frame, const float *csi,
+                 int tones) {
     struct packet packet = {
-        .kind = {.tones = (int16_t)(line->value_count / 2),
+        .kind = {.tones = (int16_t)tones,
                  .rx = 1,
                  .tx = 1,
                  .antennas = 1,
+                 .channel = (int16_t)frame->channel,
                  .width_mhz = 20,
-                 .errored = true},
-        .t = (double)decoder->clock.now_us / 1e6,
-        .rssi = NAN,
+                 .style = (int16_t)style_of(csi, tones, frame->assumed),
+                 .fault = frame->errored ? ERRORED : SOUND,
+                 .board = (int16_t)frame->board},
+        .t = frame->t,
+        .rssi = frame->rssi,
+        .sender = frame->sender,
     };
-    if (text_address(fields[firmware->address], &packet.sender) &&
-        text_integer(fields[firmware->address + 1], &rssi) &&
-        text_integer(fields[firmware->channel], &channel) &&
-        text_integer(fields[firmware->clock], &clock) &&
-        text_integer(fields[firmware->state], &state) &&
-        (firmware->secondary == NONE || text_integer(fields[firmware->secondary], &secondary)) &&
-        channel >= 0 && channel <= UINT8_MAX && secondary >= 0 &&
-        secondary <= ESP32_SECONDARY_BELOW) {
-        packet.kind.channel = (int16_t)channel;
-        packet.kind.style = firmware->secondary == NONE ? ESP32_UNGUARDED : (int16_t)secondary;
-        packet.kind.errored =
-            state != 0 || holds_amplitudes(line, length) || holds_12_bit_words(line);
-        packet.t = queue_time(decoder, (uint32_t)clock, true);
-        packet.rssi = (float)rssi;
-    }
-    float *csi = queue_add(decoder, &packet);
-    for (int i = 0; csi && i < line->value_count; i += 2) {
-        csi[i] = line->values[i + 1];
-        csi[i + 1] = line->values[i];
-    }
+    float *place = queue_add(decoder, &packet);
+    if (place) memcpy(place, csi, 2 * (size_t)tones * sizeof *csi);
 }
 
-static void scan_record(struct decoder *decoder, struct text text) {
-    size_t size = (size_t)(text.end - text.at);
-    struct line line;
-    const struct firmware *firmware = split(text, &line) ? firmware_of(&line) : NULL;
-    int64_t length;
-    if (!firmware || !text_integer(line.fields[firmware->length], &length))
-        skip(decoder, DAMAGED, size);
-    else if (line.value_count % 2 == 0 &&
-             (line.value_count == length ||
-              (firmware->may_shorten && line.value_count == LEGACY_VALUES)))
-        decode(decoder, &line, firmware, length);
-    else
-        skip(decoder, holds_amplitudes(&line, length) ? AMPLITUDES : DAMAGED, size);
-}
-
-static const uint8_t *find(const uint8_t *at, const uint8_t *end, const char *word) {
-    size_t size = strlen(word);
-    for (; (at = memchr(at, *word, (size_t)(end - at))) && size <= (size_t)(end - at); at++)
-        if (!memcmp(at, word, size)) return at;
-    return NULL;
-}
-
-static void scan_line(struct decoder *decoder, struct text line) {
-    const uint8_t *mark = find(line.at, line.end, MARK), *later;
-    if (!mark || find(line.at, mark, "rssi")) {  // ESP32-CSI-Tool names its last column CSI_DATA
-        bool is_header = find(line.at, line.end, "sig_len");
-        if (is_header || text_is_blank(line)) return;
-        if (!mark) return skip(decoder, UNRELATED, (size_t)(line.end - line.at));
+static float roughness(const float *pairs, int count) {
+    float steps = 0, power = 1;
+    for (int i = 0; i + 2 < count; i++) {
+        steps += (pairs[i + 2] - pairs[i]) * (pairs[i + 2] - pairs[i]);
+        power += pairs[i] * pairs[i];
     }
-    // A record that another broke into is lost, but the one that broke in is whole.
-    for (; (later = find(mark + MARK_BYTES, line.end, MARK)); mark = later)
-        skip(decoder, DAMAGED, (size_t)(later - mark));
-    scan_record(decoder, (struct text){mark, line.end});
+    return steps / power;
 }
 
-size_t esp32_scan(struct decoder *decoder, const uint8_t *data, size_t size) {
-    size_t at = 0;
-    while (at < size) {
-        size_t reach = size - at < LONGEST_LINE ? size - at : LONGEST_LINE;
-        const uint8_t *start = data + at, *feed = memchr(start, '\n', reach);
-        const uint8_t *end = memchr(start, '\r', feed ? (size_t)(feed - start) : reach);
-        end = end ? end : feed;
-        if (end) {
-            if (end > start) scan_line(decoder, (struct text){start, end});
-            at += (size_t)(end - start) + 1;
-        } else if (reach == LONGEST_LINE) {  // Noise, at the wrong baud rate; a record may end it.
-            skip(decoder, DAMAGED, LONGEST_LINE / 2);
-            at += LONGEST_LINE / 2;
-        } else {
-            break;
-        }
+// The C5 and C61 can fill their legacy buffer with 12-bit words, low byte first. Nothing marks it:
+// the reading that gives a smooth channel is the right one.
+static bool join_12_bit_words(const float *bytes, float *words) {
+    for (int i = 0; i < 2 * TWELVE_BIT_TONES; i++) {
+        float low = bytes[2 * i], high = bytes[2 * i + 1];
+        if (!(low >= INT8_MIN && low <= UINT8_MAX && high >= -8 && high <= 15)) return false;
+        words[i] = (float)signed_bits((uint32_t)(int)high << 8 | (uint8_t)(int)low, 0, 12);
     }
-    return at;
+    float as_bytes = roughness(bytes, TWELVE_BIT_BYTES);
+    return as_bytes > ROUGH && as_bytes > roughness(words, 2 * TWELVE_BIT_TONES);
+}
+
+void esp32_queue_stored(struct decoder *decoder, const struct esp32_frame *frame,
+                        const float *values, int count) {
+    float words[2 * TWELVE_BIT_TONES], csi[ESP32_MOST_VALUES];
+    if (count == TWELVE_BIT_BYTES && join_12_bit_words(values, words))
+        values = words, count = 2 * TWELVE_BIT_TONES;
+    for (int i = 0; i < count; i += 2) {
+        csi[i] = values[i + 1];
+        csi[i + 1] = values[i];
+    }
+    if (count > 0) esp32_queue(decoder, frame, csi, count / 2);
+}
+
+void esp32_queue_bytes(struct decoder *decoder, const struct esp32_frame *frame,
+                       const int8_t *bytes, size_t count) {
+    float values[ESP32_MOST_VALUES];
+    if (!count || count % 2 || count > ESP32_MOST_VALUES)
+        return skip(decoder, count ? BAD_SHAPE : NO_CSI, count);
+    for (size_t i = 0; i < count; i++) values[i] = bytes[i];
+    esp32_queue_stored(decoder, frame, values, (int)count);
 }

@@ -54,7 +54,8 @@ void decoder_flush(struct decoder *decoder) {
     if (packet.kind.rx * packet.kind.tx == links)
         return queue_pairs(decoder, &packet, pairs, links);
     // Some records were lost. The rest make no matrix, but they are still accounted for.
-    packet.kind.rx = packet.kind.tx = packet.kind.antennas = packet.kind.errored = 1;
+    packet.kind.rx = packet.kind.tx = packet.kind.antennas = 1;
+    packet.kind.fault = INCOMPLETE;
     for (int link = 0; link < links; link++) queue_pairs(decoder, &packet, pairs + link, 1);
 }
 

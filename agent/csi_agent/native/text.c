@@ -82,7 +82,7 @@ bool text_address(struct text text, uint64_t *address) {
     return true;
 }
 
-int text_array(struct text text, int16_t *values, int most) {
+int text_array(struct text text, float *values, int most) {
     // The closing bracket stops every loop below, so none has to watch for the end.
     const uint8_t *at = text.at, *close = memchr(at, ']', (size_t)(text.end - at));
     if (!close) return 0;
@@ -94,7 +94,7 @@ int text_array(struct text text, int16_t *values, int most) {
         unsigned value = 0;
         while (is_digit(*at)) value = 10 * value + (unsigned)(*at++ - '0');
         if (at == first || at - first > 4 || count == most) return 0;
-        values[count++] = (int16_t)(negative ? -value : value);
+        values[count++] = (float)(int)(negative ? -value : value);
         if (at != close && !is_separator(*at++)) return 0;
     }
 }
@@ -106,7 +106,7 @@ static int base64_digit(uint8_t c) {
     return c == '+' ? 62 : c == '/' ? 63 : -1;
 }
 
-int text_base64(struct text text, int16_t *signed_bytes, int most) {
+int text_base64(struct text text, float *signed_bytes, int most) {
     text = text_trimmed(text);
     while (text.at < text.end && text.end[-1] == '=') text.end--;
     uint32_t bits = 0;

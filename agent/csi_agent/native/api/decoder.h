@@ -12,8 +12,11 @@ struct kind {
     int16_t width_mhz;  // of the frame
     int16_t centre;     // the tone at the middle of a frame narrower than its channel
     int16_t style;      // how the tones are stored; the meaning is the radio's own
-    int16_t errored;
+    int16_t fault;
+    int16_t board;  // from 1, in a file that mixes receivers
 };
+
+enum fault { SOUND, ERRORED, INCOMPLETE };
 
 enum reason { DAMAGED, CUT_SHORT, NO_CSI, BAD_SHAPE, AMPLITUDES, UNRELATED, REASONS };
 
@@ -54,7 +57,20 @@ size_t intel5300_find(const uint8_t *data, size_t size);
 size_t atheros_find(const uint8_t *data, size_t size);
 size_t feitcsi_find(const uint8_t *data, size_t size);
 
-enum esp32_style { ESP32_CENTRED, ESP32_SECONDARY_ABOVE, ESP32_SECONDARY_BELOW, ESP32_UNGUARDED };
+// The order of a buffer's first training field. A centred one starts at tone 0.
+enum esp32_style {
+    ESP32_CENTRED,  // 64 bins. The first three are the values of `secondary_channel`.
+    ESP32_SECONDARY_ABOVE,
+    ESP32_SECONDARY_BELOW,
+    ESP32_ASCENDING,
+    ESP32_WIDE_CENTRED,  // 128 bins
+    ESP32_WIDE_ASCENDING,
+    ESP32_HE_CENTRED,  // 256 bins
+    ESP32_HE_ASCENDING,
+    ESP32_UNGUARDED_CENTRED,
+    ESP32_UNGUARDED,
+    ESP32_USED_TONES
+};
 enum feitcsi_style { FEITCSI_BEFORE_HE, FEITCSI_HE };
 enum nexmon_chip { NEXMON_DETECT, NEXMON_INTEGERS, NEXMON_4358, NEXMON_4366C0 };
 

@@ -1,0 +1,30 @@
+// An ESP32's CSI buffer, however it travelled: as a serial line, a table's row or a datagram.
+#pragma once
+#include "queue.h"
+
+enum { ESP32_MOST_VALUES = 1024 };
+
+// What the firmware said about a buffer. All may be left zero, but `rssi` is NaN if unknown.
+struct esp32_frame {
+    uint64_t sender;
+    double t;
+    float rssi;
+    int channel;
+    enum esp32_style assumed;  // counts only where the buffer shows no null tones
+    bool errored;
+    int board;
+};
+
+// Queues `count` values as ESP-IDF stores them: imaginary first, or the bytes of 12-bit words.
+// The count is even, and at most ESP32_MOST_VALUES.
+void esp32_queue_stored(struct decoder *decoder, const struct esp32_frame *frame,
+                        const float *values, int count);
+// The same, from the buffer itself. One of an impossible length is counted as skipped.
+void esp32_queue_bytes(struct decoder *decoder, const struct esp32_frame *frame,
+                       const int8_t *bytes, size_t count);
+// Queues [tone][re, im].
+void esp32_queue(struct decoder *decoder, const struct esp32_frame *frame, const float *csi,
+                 int tones);
+
+// Since April 2026 esp-csi prints the frame's format, which has four bits, as its `rx_state`.
+INLINE bool esp32_is_error(int64_t state) { return state < 0 || state > 15; }
