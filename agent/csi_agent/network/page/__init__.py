@@ -1,11 +1,11 @@
-"""The live page: plain files, served as they are."""
+"""A room's page and a worker's overview: plain files, served as they are."""
 
 from functools import cache
 from pathlib import Path
 
 TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 FILES = {
-    "/" if file.suffix == ".html" else f"/page/{file.name}": file
+    "/" if file.name == "index.html" else f"/page/{file.name}": file
     for file in Path(__file__).parent.iterdir()
     if file.suffix in TYPES
 }

@@ -1,27 +1,38 @@
 // Talks to the agent. The token travels in a header, never a cookie, so no other site can use it.
 
 const SILENCE_MS = 5000;
+const REPLY_MS = 15000; // An edge waits 10 s for its worker.
 
 export class NeedsToken extends Error {}
+export class Refusal extends Error {}
 
-export const hasToken = () => sessionStorage.getItem("token") !== null;
-export const useToken = (token) => sessionStorage.setItem("token", token.replace(/[^!-~]/g, ""));
+const token = () => sessionStorage.getItem("token") ?? localStorage.getItem("token");
+export const hasToken = () => token() !== null;
+
+export function forgetToken() {
+  for (const storage of [sessionStorage, localStorage]) storage.removeItem("token");
+}
+
+export function useToken(text, inEveryTab) {
+  forgetToken();
+  (inEveryTab ? localStorage : sessionStorage).setItem("token", text.replace(/[^!-~]/g, ""));
+}
 
 async function ask(path, options = {}) {
   const headers = { "Content-Type": "application/json" };
-  if (hasToken()) headers.Authorization = `Bearer ${sessionStorage.getItem("token")}`;
-  const response = await fetch(path, { ...options, headers });
+  if (hasToken()) headers.Authorization = `Bearer ${token()}`;
+  const response = await fetch(path, { signal: AbortSignal.timeout(REPLY_MS), ...options, headers });
   if (response.status === 401) throw new NeedsToken("The token is no longer right.");
-  if (!response.ok) throw new Error((await response.json()).error);
+  if (!response.ok) throw new Refusal((await response.json()).error);
   return response;
+}
+
+export async function get(path, query = {}) {
+  return (await ask(`${path}?${new URLSearchParams(query)}`)).json();
 }
 
 export async function request(fields) {
   return (await ask("request", { method: "POST", body: JSON.stringify(fields) })).json();
-}
-
-export async function pastCounts() {
-  return (await (await ask("history", { signal: AbortSignal.timeout(SILENCE_MS) })).json()).counts;
 }
 
 // Gives [name, data] until the stream ends, falls silent or is aborted. EventSource has no headers.
@@ -39,7 +50,7 @@ export async function* events(receiver, controller) {
       const blocks = (rest + piece.value).split("\n\n");
       rest = blocks.pop();
       for (const block of blocks) {
-        const [, name = "report", data] = block.match(/^(?:event: (\w+)\n)?data: (.*)$/);
+        const [, name = "report", data] = block.match(/^(?:event: (\w+)\n)?data: (.*)$/s);
         yield [name, JSON.parse(data)];
       }
     }

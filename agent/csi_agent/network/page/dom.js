@@ -1,5 +1,7 @@
 // Text reaches the page only through these, and so never as markup.
 
+const filled = new WeakMap();
+
 export const $ = (id) => document.getElementById(id);
 
 export function write(element, text) {
@@ -25,6 +27,13 @@ export function svg(tag, attributes, ...children) {
   return element;
 }
 
-export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-export const words = (name) => name.replaceAll("_", " ");
-export const people = (count) => (count === 1 ? "1 person" : `${count} people`);
+// Rebuilds a list only when its items change, so that no tap or focus lands on a stale element.
+export function fill(element, items, build) {
+  const json = JSON.stringify(items);
+  if (filled.get(element) === json) return;
+  filled.set(element, json);
+  element.replaceChildren(...items.map(build));
+}
+
+export const next = (target, event) => new Promise((go) => target.addEventListener(event, go, { once: true }));
+export const pause = (ms) => new Promise((go) => setTimeout(go, ms));

@@ -1,6 +1,7 @@
 // The form that says what to teach next, and what the volunteers will have to do.
 
-import { $, people, write } from "./dom.js";
+import { $, write } from "./dom.js";
+import { people } from "./words.js";
 
 const form = $("lesson");
 const field = form.elements;

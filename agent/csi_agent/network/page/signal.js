@@ -1,7 +1,8 @@
 // Each receiver's health, and the choice of the one whose waterfall is drawn.
 
-import { $, html, sentence, words, write, writeOrHide } from "./dom.js";
+import { $, html, write, writeOrHide } from "./dom.js";
 import * as waterfall from "./waterfall.js";
+import { sentence, words } from "./words.js";
 
 const TONES = { ok: "good", late: "warn" };
 

@@ -1,9 +1,10 @@
 // Runs lessons and lists the labels. The agent holds the state, so a phone may sleep meanwhile.
 
 import { request } from "./agent.js";
-import { $, html, sentence, write } from "./dom.js";
+import { $, html, write } from "./dom.js";
 import * as lesson from "./lesson.js";
 import * as where from "./where.js";
+import { sentence } from "./words.js";
 
 const PHASES = { countdown: "to get ready", gathering: "seconds left", fitting: "working" };
 const RELIST_MS = 15000; // Labels can also change from the command line.

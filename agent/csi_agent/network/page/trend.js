@@ -1,29 +1,44 @@
-// The last minutes' counts, one a second. A second with no answer is a gap, never a zero.
+// The last minutes' counts, placed by this device's clock. Time with no answer is a gap, never a zero.
 
 import { $, write } from "./dom.js";
 
 const SPANS_S = [60, 120, 180, 300, 600];
+const HOLD_S = 2; // Reports come once a second, but not on the second.
 
-let counts = [];
+const counts = new Map(); // by Unix second
+const thisSecond = () => Math.floor(Date.now() / 1000);
 
-export function reset(past) {
-  counts = past;
+// `past` has a count for each second up to now. What this page saw for itself stays.
+export function recall(past) {
+  const first = thisSecond() - past.length + 1;
+  past.forEach((count, index) => count === null || counts.has(first + index) || counts.set(first + index, count));
+  draw();
 }
 
 export function add(count) {
-  counts = [...counts, count].slice(-SPANS_S.at(-1));
-  const span = SPANS_S.find((seconds) => counts.length <= seconds);
-  const top = Math.max(3, ...counts);
+  counts.set(thisSecond(), count);
+}
+
+function draw() {
+  const now = thisSecond();
+  for (const second of counts.keys()) if (second <= now - SPANS_S.at(-1) || second > now) counts.delete(second);
+  const known = now - Math.min(now + 1, ...counts.keys()) + 1;
+  const span = SPANS_S.find((seconds) => known <= seconds);
+  const top = Math.max(3, ...counts.values());
   let [line, area, gaps] = ["", "", ""];
-  counts.forEach((count, index) => {
-    const x = span - counts.length + index;
+  let [count, age] = [null, 0];
+  for (let x = span - known; x < span; x++) {
+    const before = count;
+    const second = now - (span - 1 - x);
+    if (counts.has(second)) [count, age] = [counts.get(second), 0];
+    else if (++age > HOLD_S) count = null;
     if (count === null) {
       gaps += `M${x} 0h1V${top}h-1z`;
     } else {
-      line += `${counts[index - 1] == null ? "M" : "L"}${x} ${top - count}h1`;
+      line += `${before === null ? "M" : "L"}${x} ${top - count}h1`;
       area += `M${x} ${top - count}h1V${top}h-1z`;
     }
-  });
+  }
   $("history").setAttribute("viewBox", `0 0 ${span} ${top}`);
   for (const [part, path] of Object.entries({ line, area, gaps })) {
     $(`history-${part}`).setAttribute("d", path);
@@ -32,3 +47,5 @@ export function add(count) {
   write($("history-span"), `${span / 60} min ago`);
   $("history-key").hidden = !gaps;
 }
+
+setInterval(draw, 500);

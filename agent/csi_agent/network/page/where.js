@@ -1,6 +1,6 @@
 // Taught zones as tiles, and taught positions on a plan, with whoever is there now.
 
-import { $, html, svg } from "./dom.js";
+import { $, fill, html, svg } from "./dom.js";
 
 const [SIZE, MARGIN] = [210, 24];
 
@@ -15,7 +15,7 @@ export function know(labels) {
 export function show({ zone, positions }) {
   $("where").hidden = !zones.length && !spots.length;
   $("zones").hidden = !zones.length;
-  $("zones").replaceChildren(...zones.map((name) => html("li", { ariaCurrent: name === zone }, name)));
+  fill($("zones"), zones.map((name) => [name, name === zone]), ([name, ariaCurrent]) => html("li", { ariaCurrent }, name));
   $("plan").toggleAttribute("hidden", !spots.length);
   if (spots.length) draw(positions ?? []);
 }
