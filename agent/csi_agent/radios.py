@@ -22,6 +22,12 @@ KINDS = {
         rights=("devices", "serial"),
         if_damaged="Check the baud rate and the cable.",
     ),
+    "udp": Kind(
+        "UdpSource",
+        if_silent="Check that the board is powered and on the network, that its firmware sends to "
+        "this host's address and port, and that no firewall drops UDP there.",
+        if_damaged="Expected the datagrams of RuView or ESPectre: check the board's firmware.",
+    ),
     "nexmon": Kind(
         "NexmonSource",
         driver="brcmfmac",

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import csi_agent
-from csi_agent.sources import nexmon
+from csi_agent.sources import datagrams, nexmon
 from csi_agent.sources.radio import DROPPED
 from daemons import until
 from standins.listener import listening
@@ -91,7 +91,7 @@ def test_a_stall_loses_neither_packets_nor_their_times():
 
 
 def test_what_the_kernel_dropped_is_counted(monkeypatch):
-    monkeypatch.setattr(nexmon, "enlarge", lambda link: 1 << 30)  # a small buffer, seldom read
+    monkeypatch.setattr(datagrams, "enlarge", lambda link: 1 << 30)  # a small buffer, seldom read
     *burst, last = recorded()[1]
     plug("wlan0")
     with listening("nexmon:wlan0") as listener:

@@ -14,11 +14,13 @@ class Listener:
         self.source = source
         self.batches = []
         self.names = set()
+        self.by_name = defaultdict(list)
         self.on_delivery = lambda: None
 
     def take(self, name, chunk):
         self.on_delivery()
         self.names.add(name)
+        self.by_name[name] += chunk
         self.batches += chunk
 
     @property

@@ -11,8 +11,8 @@ from csi_agent.doctor import examine, host
 from csi_agent.doctor.finding import FAULT, WARNING, Finding
 from csi_agent.doctor.listening import listen
 from csi_agent.errors import UserError
-from csi_agent.label import whole_number
 from csi_agent.recorder.tap import open_tap
+from csi_agent.schema import whole_number
 
 WIDTH = 100
 

@@ -1,7 +1,6 @@
 """`forwarder[:[HOST:]PORT]`: ath9k routers that run csi-forwarder, each a named receiver."""
 
 import logging
-import re
 import socket
 import time
 from dataclasses import dataclass, field
@@ -17,7 +16,6 @@ DEFAULT_PORT = 7450
 MAX_ROUTERS = 32
 MAX_STRANGERS = 64  # connections that have not yet proved the secret
 PATIENCE_SECONDS = 10.0  # a router with nothing to send still speaks every 2 s
-ADDRESS = re.compile(r"(?:(?:\[(?P<ipv6>[^\]]+)\]|(?P<host>[\w.-]+)):)?(?P<port>[0-9]{1,5})")
 
 
 @dataclass
@@ -38,16 +36,13 @@ class ForwarderSource(Source):
     def __init__(self, spec: Spec, secret: str | None = None) -> None:
         super().__init__(spec)
         spec.allow()
-        address = ADDRESS.fullmatch(spec.argument or str(DEFAULT_PORT))
-        if not address or not 0 < int(address["port"]) < 65536:
-            raise spec.error(f"expected PORT or HOST:PORT, such as 0.0.0.0:{DEFAULT_PORT}")
+        self._address = spec.address(f"forwarder:0.0.0.0:{DEFAULT_PORT}", str(DEFAULT_PORT))
         if not secret:
             raise spec.error(
                 "it needs a secret, the same as the routers'; "
                 "set `secret` under [forwarder] in the config file"
             )
-        self._address = address["ipv6"] or address["host"] or "127.0.0.1", int(address["port"])
-        self._family = socket.AF_INET6 if address["ipv6"] else socket.AF_INET
+        self._family = socket.AF_INET6 if ":" in self._address[0] else socket.AF_INET
         self._secret = secret.encode()
         self._routers: dict[str, Router] = {}
         self._deadlines: dict[Link, float] = {}  # every open connection, oldest first

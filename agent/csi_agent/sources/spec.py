@@ -9,6 +9,7 @@ from csi_agent.errors import UserError
 OPTION_START = re.compile(r"(?:^|,)\s*([A-Za-z_]+)\s*=")
 FILE_OPTION_START = re.compile(r",(chip|speed)=")  # All else is the path, such as count=3.dat.
 INTERFACE = re.compile(r"[\w.-]{0,15}")
+ADDRESS = re.compile(r"(?:(?:\[(?P<ipv6>[^\]]+)\]|(?P<host>[\w.-]+)):)?(?P<port>[0-9]{1,5})")
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,13 @@ class Spec:
         if not INTERFACE.fullmatch(self.argument):
             raise self.error(f"{self.argument!r} is not an interface's name, such as wlan0")
         return self.argument
+
+    def address(self, example: str, default: str = "") -> tuple[str, int]:
+        """Where to listen, from `[HOST:]PORT`: on this host alone, unless a HOST is named."""
+        address = ADDRESS.fullmatch(self.argument or default)
+        if not address or not 0 < int(address["port"]) < 65536:
+            raise self.error(f"expected PORT or HOST:PORT, as in {example}")
+        return address["ipv6"] or address["host"] or "127.0.0.1", int(address["port"])
 
     def choice(self, key: str, choices: Collection[str]) -> str | None:
         if key not in self.options:

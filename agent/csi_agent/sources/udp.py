@@ -1,0 +1,193 @@
+"""`udp:[HOST:]PORT`: ESP32 boards that send their CSI over WiFi, each a named receiver."""
+
+import re
+import socket
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from ipaddress import IPv4Address
+from typing import Any
+
+from csi_agent.batch import Chunk
+from csi_agent.errors import quoted
+from csi_agent.formats import esp32
+from csi_agent.formats.decoder import DAMAGED, PacketQueue
+from csi_agent.native import ffi, lib
+from csi_agent.sources.datagrams import Datagram, DatagramSource
+from csi_agent.sources.spec import Spec
+
+MAX_BOARDS = 64
+MAX_STRANGERS = 8  # refused addresses that are remembered, to be shown
+FORGET_S = 60  # a board or a stranger that is silent for this long may give up its place
+PACING_PORT = 9999  # ESPectre's C++ streamer measures each datagram that it gets here
+EXAMPLE = "udp:0.0.0.0:5005,from=192.168.1.51+192.168.1.52"
+# Every RuView board is node 1 until it is told otherwise, so a number alone would be no name.
+NAMES = {
+    lib.BOARD_RUVIEW: "{}-node{}",
+    lib.BOARD_MICRO_ESPECTRE: "{}",
+    lib.BOARD_ESPECTRE: "{}-{:x}",
+}
+
+LOST = "datagrams lost"
+# Why a datagram was skipped.
+REFUSED = "from an address that is not named"
+REPEATED = "repeated"
+TOO_MANY = "from too many boards"
+
+Identity = tuple[str, int, int]  # a board's address, firmware and number
+
+
+class Board(PacketQueue):
+    """Decodes one board's datagrams, and keeps its time and its count of losses."""
+
+    layout_of = staticmethod(esp32.layout_of)
+
+    def __init__(self, identity: Identity) -> None:
+        super().__init__()
+        self.address, firmware, number = identity
+        self.name = NAMES[firmware].format(self.address, number)
+        self.heard = time.monotonic()
+        self.packets = self.lost = 0
+        self._board = ffi.new("struct board *")
+
+    def feed(self, datagrams: list[Datagram]) -> Chunk:
+        payloads, arrivals, *_ = zip(*datagrams, strict=True)
+        self.heard = arrivals[-1]
+        self._begin(self.heard)
+        sizes, board = list(map(len, payloads)), self._board
+        lib.board_decode(self._state, board, b"".join(payloads), sizes, arrivals, len(sizes))
+        if board.repeated:
+            self.skipped[REPEATED] += board.repeated
+            board.repeated = 0
+        self.lost = max(self.lost, board.lost)  # A published total must never fall.
+        chunk = self._take()
+        self.packets += sum(map(len, chunk))
+        return chunk
+
+
+class UdpSource(DatagramSource):
+    def __init__(self, spec: Spec) -> None:
+        super().__init__(spec)
+        spec.allow("from", "pace")
+        host, self._port = spec.address(EXAMPLE)
+        self._host = _address(spec, "127.0.0.1" if host.lower() == "localhost" else host)
+        self._named = _named_boards(spec)
+        self._pace_hz = spec.integer("pace", 0, 0, 500)
+        if not (self._named or self._host.is_loopback):
+            raise spec.error(
+                "these firmwares carry no password, so anybody on the network could send made-up "
+                f"CSI; name the boards' addresses, as in {EXAMPLE}"
+            )
+        if self._pace_hz and not self._named:
+            raise spec.error("pace= needs from=, to know which boards to send to")
+        self._boards: dict[Identity, Board] = {}
+        self._strangers: dict[str, float] = {}  # when each was last refused
+
+    def health(self) -> dict[str, Any]:
+        now = time.monotonic()
+        return super().health() | {
+            "boards": {
+                board.name: {"address": board.address, "packets": board.packets, "lost": board.lost}
+                for board in list(self._boards.values())
+            },
+            "named": sorted(self._named),
+            "refused": [
+                address for address, at in list(self._strangers.items()) if at > now - FORGET_S
+            ],
+            "loopback": self._host.is_loopback,
+        }
+
+    def receive(self) -> None:
+        with (
+            socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as link,
+            _pacing(str(self._host), self._named, self._pace_hz),
+        ):
+            for datagrams in self.datagrams(link, str(self._host), self._port):
+                for identity, its_own in self._by_board(datagrams).items():
+                    self._take(identity, its_own)
+
+    def _by_board(self, datagrams: list[Datagram]) -> dict[Identity, list[Datagram]]:
+        boards, number = defaultdict(list), ffi.new("uint64_t *")
+        for datagram in datagrams:
+            payload, arrival, address, _ = datagram
+            if self._named and address not in self._named:
+                self._refuse(address, arrival)
+            elif (firmware := lib.board_recognise(payload, len(payload), number)) in NAMES:
+                boards[address, firmware, number[0]].append(datagram)
+            elif firmware != lib.BOARD_CHATTER:
+                self.skipped[DAMAGED] += 1
+        return boards
+
+    def _refuse(self, address: str, arrival: float) -> None:
+        self.skipped[REFUSED] += 1
+        self._strangers.pop(address, None)
+        self._strangers[address] = arrival
+        if len(self._strangers) > MAX_STRANGERS:
+            del self._strangers[next(iter(self._strangers))]
+
+    def _take(self, identity: Identity, datagrams: list[Datagram]) -> None:
+        board = self._boards.get(identity) or Board(identity)
+        lost_before = board.lost
+        chunk = board.feed(datagrams)
+        if board.skipped:
+            self.skipped.update(board.skipped)
+            board.skipped.clear()
+        if board.packets and self._has_room_for(identity):  # Damage alone makes no board.
+            self._boards[identity] = board
+            self.lose(LOST, board.lost - lost_before)
+            self.deliver(chunk, board.name)
+        elif chunk:
+            self.skipped[TOO_MANY] += len(datagrams)
+
+    def _has_room_for(self, identity: Identity) -> bool:
+        if identity not in self._boards and len(self._boards) >= MAX_BOARDS:
+            recent = time.monotonic() - FORGET_S
+            self._boards = {key: b for key, b in self._boards.items() if b.heard > recent}
+        return identity in self._boards or len(self._boards) < MAX_BOARDS
+
+
+def _address(spec: Spec, text: str) -> IPv4Address:
+    try:
+        return IPv4Address(text)
+    except ValueError:
+        raise spec.error(f"{quoted(text)} is not an IPv4 address; expected {EXAMPLE}") from None
+
+
+def _named_boards(spec: Spec) -> frozenset[str]:
+    if "from" not in spec.options:
+        return frozenset()
+    words = re.split(r"[+,;\s]+", spec.options["from"].strip("+,; "))
+    for address in (addresses := [_address(spec, word) for word in words]):
+        if address.is_unspecified or address.is_multicast or address.is_reserved:
+            raise spec.error(f"from= has {address}; expected each board's own address")
+    return frozenset(map(str, addresses))
+
+
+@contextmanager
+def _pacing(host: str, addresses: Collection[str], rate_hz: int) -> Iterator[None]:
+    """Meanwhile send each board a steady stream of datagrams, for it to measure."""
+    enough = threading.Event()
+
+    def pace() -> None:
+        due = time.monotonic()
+        while not enough.wait(due - time.monotonic()):
+            due = max(due + 1 / rate_hz, time.monotonic())
+            for address, link in links.items():
+                with suppress(OSError):  # A board that is away shows as a silent receiver.
+                    link.sendto(b"\0", socket.MSG_DONTWAIT, (address, PACING_PORT))
+
+    with ExitStack() as parts:
+        if rate_hz:
+            # A socket each: what waits for an absent board fills its socket's buffer.
+            links = {
+                a: parts.enter_context(socket.socket(type=socket.SOCK_DGRAM)) for a in addresses
+            }
+            for link in links.values():
+                link.bind((host, 0))  # A board answers to the address that paces it.
+            thread = threading.Thread(target=pace, name="pacing", daemon=True)
+            thread.start()
+            parts.callback(thread.join)
+            parts.callback(enough.set)
+        yield
