@@ -1,3 +1,5 @@
+import fcntl
+import struct
 import termios
 import threading
 
@@ -56,3 +58,22 @@ def test_it_does_not_guess_among_ports_nor_share_one(tmp_path, monkeypatch):
             unnamed.until_problem("several ports")
         with listening(f"esp32:{port}") as second:
             second.until_problem("another program")
+
+
+def test_the_board_is_let_out_of_reset_without_being_reset(tmp_path, monkeypatch):
+    """A pseudo-terminal has no modem lines, so they are played here, as the board wires them."""
+    modem, states, ioctl = [termios.TIOCM_DTR | termios.TIOCM_RTS], [], fcntl.ioctl
+
+    def with_modem_lines(file, request, *bits):
+        if request not in (termios.TIOCMBIS, termios.TIOCMBIC):
+            return ioctl(file, request, *bits)
+        (lines,) = struct.unpack("I", *bits)
+        modem[0] = modem[0] | lines if request == termios.TIOCMBIS else modem[0] & ~lines
+        states.append(modem[0])
+        return 0
+
+    monkeypatch.setattr(fcntl, "ioctl", with_modem_lines)
+    port = tmp_path / "ttyUSB0"
+    with listening(f"esp32:{port}") as listener, plug_in_late(listener, port):
+        until(lambda: listener.source.problem is None)
+    assert states[-1] == 0 and termios.TIOCM_RTS not in states

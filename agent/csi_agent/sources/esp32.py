@@ -2,6 +2,7 @@
 
 import errno
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -52,10 +53,16 @@ class Esp32Source(RadioSource):
 
     def _open(self, path: str) -> serial.Serial:
         try:
-            return serial.Serial(path, self._baud, timeout=0, exclusive=True)
+            port = serial.Serial(path, self._baud, timeout=0, exclusive=True)
         except (serial.SerialException, ValueError) as error:
             advice = ADVICE.get(getattr(error, "errno", 0), f"expected a serial port ({error})")
             raise UserError(f"cannot open {path}: {advice}") from None
+        # Linux asserts both lines on opening. RTS is wired to the board's reset and DTR to its boot
+        # pin, and RTS alone resets it, so RTS goes first. A port without these lines refuses.
+        with suppress(OSError):
+            port.rts = False
+            port.dtr = False
+        return port
 
 
 def _only_port() -> str:
