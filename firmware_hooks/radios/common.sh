@@ -21,6 +21,12 @@ on_down() {
     fi
 }
 
+# Sets one of the kernel's values in /proc or /sys until `down`.
+change() {
+    on_down write "$(cat "$2")" "$2"
+    run write "$1" "$2"
+}
+
 # A dry run goes on, so that it can be read on a machine without the radio.
 missing() {
     say "$@"
@@ -44,6 +50,17 @@ find_interface() {
     interface=${interface:-wlan0}
 }
 
+# Pi OS blocks WiFi until a country is set, and so does `nmcli radio wifi off`.
+unblock() {
+    phy=$ROOT/sys/class/net/$interface/phy80211
+    for switch in $(ls "$phy" 2>/dev/null || :); do
+        [ -f "$phy/$switch/soft" ] || continue
+        [ "$(cat "$phy/$switch/hard")" = 0 ] ||
+            missing "a switch or the BIOS has turned $interface off; turn it on"
+        [ "$(cat "$phy/$switch/soft")" = 0 ] || change 0 "$phy/$switch/soft"
+    done
+}
+
 # Whatever manages the interface would tune it away again.
 leave_network() {
     if have nmcli && [ "$(nmcli -g GENERAL.NM-MANAGED device show "$interface" 2>&1)" = yes ]; then
@@ -58,6 +75,7 @@ leave_network() {
 monitor() {
     have iw || missing "iw is not installed"
     leave_network
+    unblock
     on_down ip link set "$interface" up
     run ip link set "$interface" down
     on_down iw dev "$interface" set type managed

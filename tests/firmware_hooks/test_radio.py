@@ -1,18 +1,27 @@
 """The set-up scripts, against a made-up /sys and programs that only note how they were called."""
 
+import select
 import shutil
+import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from daemons import until
+from standins.namespace import ip
 from support import ROOT, agent
 
 TOOLS = ["sh", "awk", "cat", "dirname", "grep", "ls", "readlink", "rm", "sed", "tr"]
-CHANGERS = ["ip", "iw", "modprobe", "mount", "nexutil", "ping", "mt76-vendor"]
+CHANGERS = ["ip", "modprobe", "mount", "nexutil", "python3", "mt76-vendor"]
 CARD = "0000:03:00.0"
 SWITCHES = f"sys/kernel/debug/iwlwifi/{CARD}/iwlmvm"
 LOGGING = "sys/module/iwlwifi/parameters/connector_log"
+RFKILL = "sys/class/net/wlp3s0/phy80211/rfkill1"
+FROM_FIRMWARE = bytes.fromhex(  # an empty broadcast from 10.10.10.10 to UDP port 5500
+    "ffffffffffff 4e45584d4f4e 0800 4500001c 00010000 0111a5bd 0a0a0a0a ffffffff 157c157c 00080000"
+)
 DRIVERS = {
     "intel5300": "iwlwifi",
     "ath9k": "ath9k",
@@ -20,6 +29,7 @@ DRIVERS = {
     "mt76": "mt798x-wmac",
     "nexmon": "brcmfmac",
     "esp32": "none",
+    "udp": "none",
 }
 
 
@@ -31,7 +41,8 @@ class Host:
         self.write(LOGGING, "1\n")
         self.write(f"{SWITCHES}/csi_enabled", "0\n")
         self.write("proc/sys/net/ipv4/conf/wlp3s0/rp_filter", "2\n")
-        self.write("sys/class/net/wlp3s0/phy80211", "")
+        self.write(f"{RFKILL}/soft", "0\n")
+        self.write(f"{RFKILL}/hard", "0\n")
         for folder in ("run", "bin", f"sys/{CARD}", "sys/class/net/eth0"):
             (root / folder).mkdir()
         (root / "sys/class/net/wlp3s0/device").symlink_to(root / "sys" / CARD)
@@ -40,6 +51,7 @@ class Host:
             (root / "bin" / tool).symlink_to(shutil.which(tool))
         for name in CHANGERS:
             self.program(name)
+        self.program("iw", noted='[ "$3" != get ]')
         self.program("sleep", noted="false")
         self.program("nmcli", "echo yes", noted='[ "$1" != -g ]')
         self.program("makecsiparams", "printf '%048d' $#", noted="false")
@@ -141,9 +153,88 @@ def test_nexmon_is_tuned_and_let_through_the_path_filter(tmp_path):
     assert host.read(path_filter) == "2\n"
 
 
+def test_a_pi_with_the_stock_driver_measures_and_then_scans_again(tmp_path):
+    host = Host(tmp_path, "nexmon")
+    host.program("iw", '[ "$3" != interface ]', noted='[ "$3" != get ]')
+    host.run("up", "mode=monitor", "channel=36")
+    assert host.calls() == [
+        "nmcli device set wlp3s0 managed no",
+        "ip link set wlp3s0 up",
+        "iw dev wlp3s0 set power_save off",
+        f"nexutil -Iwlp3s0 -s500 -b -l34 -v{6:048}",
+        "iw dev wlp3s0 interface add mon0 type monitor",
+        "nexutil -Iwlp3s0 -m1",
+    ]
+    host.run("down")
+    assert host.calls() == [
+        "nexutil -Iwlp3s0 -m0",
+        f"nexutil -Iwlp3s0 -s500 -b -l34 -v{2:048}",
+        "nexutil -Iwlp3s0 -c0",
+        "iw dev wlp3s0 set power_save on",
+        "nmcli device set wlp3s0 managed yes",
+    ]
+
+
+@pytest.mark.parametrize("radio", ["intel5300", "iwlwifi", "nexmon"])
+def test_a_monitor_is_unblocked_for_as_long_as_it_listens(tmp_path, radio):
+    host = Host(tmp_path, radio)
+    host.write(f"{RFKILL}/soft", "1\n")
+    host.program("ip", f'[ "$(cat {tmp_path}/{RFKILL}/soft)" = 0 ]')
+    host.run("up", "mode=monitor", "channel=36")
+    assert not host.run("down").stderr
+    assert host.read(f"{RFKILL}/soft") == "1\n"
+    host.write(f"{RFKILL}/hard", "1\n")
+    assert "a switch" in host.run("up", "mode=monitor", "channel=36", fails=True).stderr
+
+
+@pytest.mark.parametrize("shared", [1, 2])
+def test_the_kernel_lets_the_firmware_through_and_filters_the_rest(tmp_path, network, shared):
+    """The real /proc of a namespace. The radio is one end of a veth pair, with no address."""
+    host = Host(tmp_path, "nexmon")
+    shutil.rmtree(tmp_path / "proc")
+    (tmp_path / "proc").symlink_to("/proc")
+    ip("link add wlp3s0 up type veth peer name air")
+    ip("link set air up")
+    files = {path.parent.name: path for path in Path("/proc/sys/net/ipv4/conf").glob("*/rp_filter")}
+    files["default"].write_text("0")
+    files["all"].write_text(str(shared))
+
+    def filters():
+        return {name: int(file.read_text()) for name, file in files.items()}
+
+    def arrives():
+        with (
+            socket.socket(type=socket.SOCK_DGRAM) as agent,
+            socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as air,
+        ):
+            agent.bind(("", 5500))
+            air.sendto(FROM_FIRMWARE, ("air", 0))
+            return bool(select.select([agent], [], [], 0.5)[0])
+
+    before = filters()
+    assert not arrives()
+    host.run("up")
+    until(arrives)
+    assert filters() == dict.fromkeys(files, shared) | {"all": 0, "wlp3s0": 0}
+    host.run("down")
+    assert filters() == before
+
+
+def test_stopping_one_room_leaves_anothers_radio_alone(tmp_path):
+    host = Host(tmp_path, "iwlwifi")
+    for action, room, measuring in [("up", "a", "1"), ("down", "b", "1"), ("down", "a", "0")]:
+        host.env["CSI_AGENT_INSTANCE"] = room
+        host.run(action)
+        assert host.read(f"{SWITCHES}/csi_enabled").strip() == measuring
+
+
 def test_traffic_goes_by_air_from_a_client(tmp_path):
     host = Host(tmp_path, "intel5300")
     host.program("ip", "echo default via 192.0.2.1 proto dhcp", noted="false")
+    host.run("traffic", "ping=gateway", "ping_rate=100")
+    assert host.calls() == [f"python3 -IS {ROOT}/firmware_hooks/pings.py 192.0.2.1 100 wlp3s0"]
+    (tmp_path / "bin/python3").unlink()
+    host.program("ping")
     host.run("traffic", "ping=gateway", "ping_rate=100")
     assert host.calls() == ["ping -q -i 0.010 -I wlp3s0 192.0.2.1"]
 
@@ -177,6 +268,6 @@ def test_the_command_takes_its_settings_from_the_config_file(tmp_path):
     options = {"env": host.env | {"PYTHONPATH": ":".join(sys.path)}}
     config = ["--config", tmp_path / "config.toml"]
     assert "-c 36/80" in agent("radio", "up", *config, "--dry-run", **options).stdout
+    pinger = agent("radio", "traffic", *config, "--dry-run", **options).stdout
+    assert pinger.startswith(f"exec {sys.executable} ") and pinger.endswith(" 192.0.2.9 50\n")
     assert host.calls() == []
-    agent("radio", "traffic", *config, **options)
-    assert host.calls() == ["ping -q -i 0.020 192.0.2.9"]

@@ -71,7 +71,8 @@ def test_the_forwarders_package(tmp_path):
     assert forwarder == ["/usr/sbin/csi-forwarder", "pi", "7450", "hall"]
     assert ["env", f"CSI_SECRET={secret}"] in settings
     assert (root / forwarder[0][1:]).is_file()
-    assert "ping -q -i 0.020 peer" in run(root / radio[1:], "-n", *traffic)  # a dry run
+    pinger = (root / radio[1:]).with_name("pings")
+    assert run(root / radio[1:], "-n", *traffic) == f"exec {pinger} peer 50\n"  # a dry run
 
 
 def test_the_agents_package(tmp_path):

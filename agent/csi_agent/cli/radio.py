@@ -3,17 +3,17 @@
 import argparse
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import csi_agent
 from csi_agent import config
 from csi_agent.errors import UserError
+from csi_agent.radios import KINDS
 from csi_agent.sources.spec import Spec
 
 SCRIPT = Path(csi_agent.__file__).with_name("firmware_hooks") / "radio"
-NAMED_BY_INTERFACE = ("iwlwifi", "mt76", "nexmon")
-REMOTE = ("esp32", "forwarder")  # All that we can do for these is to make traffic.
-RADIOS = ("intel5300", "ath9k", *NAMED_BY_INTERFACE, *REMOTE)
+RADIOS = {name: kind for name, kind in KINDS.items() if not kind.played}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,20 +34,23 @@ def run(args: argparse.Namespace) -> int:
         raise UserError("name the config file with --config; its sources say which radio is meant")
     radios = _radios(config.load(args.config))
     if args.action == "traffic" and radios:
-        os.execvp("sh", [*script, *radios[0]])  # The ping gets the service manager's signals.
+        os.environ["CSI_AGENT_PYTHON"] = sys.executable
+        os.execvp("sh", [*script, *radios[0]])  # The pinger gets the service manager's signals.
     return max((subprocess.call([*script, *words]) for words in radios), default=0)
 
 
 def _radios(settings: config.Config) -> list[list[str]]:
     """The script's words for each radio. [radio] describes the first, the host's own if any."""
     radios, words = [], settings.radio.words()
-    for spec in sorted(map(Spec.parse, settings.sources), key=lambda spec: spec.kind in REMOTE):
-        if spec.kind in RADIOS:
-            named = spec.argument if spec.kind in NAMED_BY_INTERFACE else None
-            if named and words.setdefault("interface", named) != named:
-                raise spec.error(f"[radio] names another interface, {words['interface']}")
-            radios.append([spec.kind, *(f"{key}={value}" for key, value in words.items())])
-            words = {}
+    specs = [spec for spec in map(Spec.parse, settings.sources) if spec.kind in RADIOS]
+    for spec in sorted(specs, key=lambda spec: not RADIOS[spec.kind].driver):
+        kind = RADIOS[spec.kind]
+        named = spec.argument if kind.named_by_interface else None
+        if named and words.setdefault("interface", named) != named:
+            raise spec.error(f"[radio] names another interface, {words['interface']}")
+        steps = spec.kind if kind.driver else "remote"
+        radios.append([steps, *(f"{key}={value}" for key, value in words.items())])
+        words = {}
     if words:
         raise UserError(f"there is a [radio] section, but no source is one of {', '.join(RADIOS)}")
     return radios

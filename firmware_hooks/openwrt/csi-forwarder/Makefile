@@ -35,7 +35,7 @@ define Package/csi-forwarder/install
 	$(INSTALL_BIN) $(PKG_BUILD_DIR)/csi-forwarder $(1)/usr/sbin/
 	$(INSTALL_BIN) ./files/csi-forwarder.init $(1)/etc/init.d/csi-forwarder
 	$(INSTALL_CONF) ./files/csi-forwarder.config $(1)/etc/config/csi-forwarder
-	$(INSTALL_BIN) $(HOOKS)/radio $(1)/usr/lib/csi-forwarder/
+	$(INSTALL_BIN) $(HOOKS)/radio $(PKG_BUILD_DIR)/pings $(1)/usr/lib/csi-forwarder/
 	$(INSTALL_DATA) $(HOOKS)/radios/common.sh $(HOOKS)/radios/ath9k.sh \
 		$(1)/usr/lib/csi-forwarder/radios/
 endef

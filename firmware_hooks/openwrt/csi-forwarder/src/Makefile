@@ -1,4 +1,10 @@
 CFLAGS ?= -Os
+BUILD = $(CC) -std=gnu99 -Wall -Wextra -Werror $(CPPFLAGS) $(CFLAGS) -o $@ $(filter %.c,$^) $(LDFLAGS)
 
-csi-forwarder: $(wildcard *.[ch])
-	$(CC) -std=gnu99 -Wall -Wextra -Werror $(CPPFLAGS) $(CFLAGS) -o $@ $(filter %.c,$^) $(LDFLAGS) -pthread
+all: csi-forwarder pings
+
+csi-forwarder: $(filter-out pings.c,$(wildcard *.[ch]))
+	$(BUILD) -pthread
+
+pings: pings.c
+	$(BUILD)
