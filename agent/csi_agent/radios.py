@@ -14,6 +14,7 @@ class Kind(NamedTuple):
     played: bool = False  # no radio is behind it, so it can wait for its reader
     if_silent: str = ""  # what `doctor` advises when it is open but nothing comes
     if_damaged: str = "Check that the driver and its firmware belong together."
+    if_lossy: str = "Lower the packet rate or the host's load."
 
 
 KINDS = {
@@ -25,8 +26,11 @@ KINDS = {
     "udp": Kind(
         "UdpSource",
         if_silent="Check that the board is powered and on the network, that its firmware sends to "
-        "this host's address and port, and that no firewall drops UDP there.",
+        "this host's address and port, and that no firewall drops UDP there. ESPectre's C++ "
+        "streamer sends only with pace=.",
         if_damaged="Expected the datagrams of RuView or ESPectre: check the board's firmware.",
+        if_lossy="Bring the board nearer to its router. RuView also counts frames that it chose "
+        "not to send, which does no harm while the rate is good.",
     ),
     "nexmon": Kind(
         "NexmonSource",

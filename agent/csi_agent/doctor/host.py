@@ -31,7 +31,9 @@ def examine(spec: Spec) -> Iterator[Finding]:
     except UserError as error:
         yield Finding(WARNING, "driver", f"{error}.")
         return
-    if _setting(interfaces.INTERFACES / name / "operstate") in ("down", "dormant"):
+    yield from _blocks(name)
+    idle = ("down",) if spec.kind == "nexmon" else ("down", "dormant")  # Nexmon joins no network.
+    if _setting(interfaces.INTERFACES / name / "operstate") in idle:
         advice = "Join a network, or set `mode` and `channel` under [radio]."
         yield Finding(WARNING, "link", f"{name} is down, or has joined no network.", advice)
     yield from _tuning(name)
@@ -44,15 +46,22 @@ def examine(spec: Spec) -> Iterator[Finding]:
         yield from _nexmon(name)
 
 
+def _blocks(name: str) -> Iterator[Finding]:
+    for switch in (interfaces.INTERFACES / name).glob("phy80211/rfkill*"):
+        if _setting(switch / "hard") == "1":
+            advice = "Turn WiFi on with its switch, or in the BIOS."
+            yield Finding(FAULT, "rfkill", f"{name} is switched off.", advice)
+        elif _setting(switch / "soft") == "1":
+            advice = "Run `sudo rfkill unblock wifi`. A Pi also needs its WiFi country set."
+            yield Finding(FAULT, "rfkill", f"{name} is blocked.", advice)
+
+
 def _nexmon(name: str) -> Iterator[Finding]:
     for scope in ("all", name):
         if _setting(IPV4_SETTINGS / scope / "rp_filter") not in (None, "0"):
             advice = f"Run `sudo sysctl net.ipv4.conf.{scope}.rp_filter=0`."
             found = "Reverse-path filtering drops the firmware's datagrams."
             yield Finding(FAULT, "filter", found, advice)
-    if not (interfaces.INTERFACES / "mon0").exists():
-        advice = f'Set mode = "monitor" and `channel` under [radio]. {SET_UP}'
-        yield Finding(WARNING, "driver", "There is no monitor interface, mon0.", advice)
 
 
 def _tuning(name: str) -> Iterator[Finding]:

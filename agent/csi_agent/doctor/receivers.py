@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from statistics import median
 
+from csi_agent import losses
 from csi_agent.config import Config
 from csi_agent.doctor.finding import FAULT, MORE_TRAFFIC, OK, WARNING, Finding
 from csi_agent.doctor.listening import ReceiverHeard, SenderHeard
@@ -11,19 +12,27 @@ from csi_agent.link import format_sender, parse_sender
 ENOUGH_PER_SECOND, TOO_FEW_PER_SECOND = 10, 2
 WEAK_DBM = -80
 MAIN_SHARE = 0.7
+NOTABLE_SHARE = 0.1
 
 
 def examine(heard: ReceiverHeard, seconds: float, config: Config) -> Iterator[Finding]:
     busiest = sorted(heard.senders.items(), key=lambda item: -item[1].packets)
-    if heard.unusable > sum(sender.packets for _, sender in busiest):
-        yield Finding(
-            WARNING if busiest else FAULT,
-            "records",
-            f"{heard.unusable:,} packets had errors, or an unknown layout of tones.",
-            "Try a lower rate, 20 MHz, or a nearer sender.",
-        )
-    if not busiest:
+    packets = (
+        heard.unusable.total() + heard.overheard + sum(sender.packets for _, sender in busiest)
+    )
+    if why := losses.explain(heard.unusable, packets):
+        found = f"{heard.unusable.total() / packets:.0%} of the packets are unusable. {why.cause}"
+        yield Finding(FAULT, "records", found, why.remedy)
         return
+    for name, count in heard.unusable.items():
+        if count > NOTABLE_SHARE * packets:
+            cause, remedy = losses.UNUSABLE[name]
+            found = f"{count / packets:.0%} of the packets are unusable. {cause}"
+            yield Finding(WARNING, "records", found, remedy)
+    if heard.overheard > NOTABLE_SHARE * packets:
+        found = f"{heard.overheard / packets:.0%} of the packets seem to be other senders'."
+        advice = "They are left out by their shape. RuView's --filter-mac does that more surely."
+        yield Finding(WARNING, "sender", found, advice)
     allowed = {parse_sender(sender) for sender in config.senders}
     usable = [item for item in busiest if not allowed or not item[0] or item[0] in allowed]
     found = ", ".join(
@@ -46,6 +55,16 @@ def examine(heard: ReceiverHeard, seconds: float, config: Config) -> Iterator[Fi
         level = median(main.levels_dbm)
         advice = "Move the radios closer, with the room between them." * (level < WEAK_DBM)
         yield Finding(WARNING if advice else OK, "signal", f"{level:.0f} dBm.", advice)
+
+
+def silent(silent_s: int | None) -> Finding:
+    """For a receiver that the daemon has heard before, or that its site was taught with."""
+    since = "since the daemon started" if silent_s is None else f"for {silent_s:,} s"
+    advice = (
+        "Check its power, its cable or network, and its sender. If it is gone for good, restart "
+        "the daemon and run `csi-agent adapt --fresh`."
+    )
+    return Finding(FAULT, "silent", f"Nothing has come from it {since}.", advice)
 
 
 def _channel(main: SenderHeard, configured: int | None) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ from csi_agent.doctor.listening import SourceHeard
 from csi_agent.formats.capture import ADVICE
 from csi_agent.formats.decoder import AMPLITUDES, BAD_SHAPE, CUT_SHORT, DAMAGED, NO_CSI
 from csi_agent.radios import KINDS
+from csi_agent.sources import udp
 from csi_agent.sources.esp32 import BITS_PER_BYTE
 from csi_agent.sources.nexmon import STRAY
 
@@ -23,18 +24,18 @@ def examine(source: SourceHeard, seconds: float) -> Iterator[Finding]:
         yield Finding(level, "source", f"It is down: {problem}")
     elif source.packets:
         yield Finding(OK, "source", f"{source.packets:,} packets came.")
-    causes = [*_serial_line(source, seconds), *_skipped(source)]
+    causes = [*_serial_line(source, seconds), *_boards(source), *_skipped(source)]
     yield from causes
     if not (source.packets or problem or causes):
         yield from _silence(source)
-    yield from _losses(source.health)
+    yield from _losses(source)
 
 
 def _silence(source: SourceHeard) -> Iterator[Finding]:
     findings = list(host.examine(source.spec))
     yield from findings
     if all(finding.level != FAULT for finding in findings):
-        advice = f"{MORE_TRAFFIC} {KINDS[source.spec.kind].if_silent}"
+        advice = f"{KINDS[source.spec.kind].if_silent} {MORE_TRAFFIC}".lstrip()
         yield Finding(FAULT, "traffic", "The source is open, but no packets came.", advice)
 
 
@@ -58,6 +59,23 @@ def _serial_line(source: SourceHeard, seconds: float) -> Iterator[Finding]:
         yield Finding(WARNING, "baud rate", f"The line is full at {baud} baud.", advice)
 
 
+def _boards(source: SourceHeard) -> Iterator[Finding]:
+    if "boards" not in source.health or source.health["problem"]:
+        return
+    silent = [address for address in source.health["named"] if address not in source.addresses]
+    if source.skipped[udp.REFUSED]:
+        found = f"Datagrams from {', '.join(source.health['refused'])} were refused."
+        advice = "If that is your board, reserve its address in the router and name it in from=."
+        yield Finding(WARNING if source.packets else FAULT, "address", found, advice)
+    if source.health["loopback"] and not (source.packets or source.skipped):
+        found = "Nothing came, and the source listens to this host alone."
+        advice = f"For boards on the network, write it as {udp.EXAMPLE}."
+        yield Finding(FAULT, "address", found, advice)
+    elif silent:
+        found = f"No CSI came from {', '.join(silent)}."
+        yield Finding(FAULT, "silent", found, KINDS[source.spec.kind].if_silent)
+
+
 def _skipped(source: SourceHeard) -> Iterator[Finding]:
     skipped, level = source.skipped, WARNING if source.packets else FAULT
     damaged = skipped[DAMAGED] + skipped[CUT_SHORT] + skipped[BAD_SHAPE]
@@ -72,11 +90,12 @@ def _skipped(source: SourceHeard) -> Iterator[Finding]:
             yield Finding(level, "records", f"{count:,} {what} ({share:.0%}).", advice)
 
 
-def _losses(health: Mapping) -> Iterator[Finding]:
+def _losses(source: SourceHeard) -> Iterator[Finding]:
+    health = source.health
     if losses := health["losses"]:
         found = ", ".join(f"{reason}: {count:,}" for reason, count in losses.items())
         found = f"Beside {health['packets']:,} packets since the start, {found}."
         if sum(losses.values()) > TOLERATED_SHARE * health["packets"]:
-            yield Finding(WARNING, "losses", found, "Lower the packet rate or the host's load.")
+            yield Finding(WARNING, "losses", found, KINDS[source.spec.kind].if_lossy)
         else:
             yield Finding(OK, "losses", found)
