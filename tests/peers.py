@@ -8,6 +8,8 @@ from contextlib import contextmanager, suppress
 
 import paho.mqtt.client as paho
 
+from csi_agent.history.seconds import Run, encode
+from csi_agent.history.store import Store
 from csi_agent.sensing.receiver import Receivers
 from csi_agent.sensing.timeline import Timeline
 from csi_agent.simulator import Simulation
@@ -150,3 +152,11 @@ def observed(method, people, seconds, **room):
     simulation.walk(people)
     recordings = {str(n): iter([[batch]]) for n, batch in enumerate(simulation.advance(seconds), 1)}
     return [receivers.observe(heard, {}) for _, heard in Timeline().merge(recordings)][:seconds]
+
+
+def store_history(path, room, start, counts):
+    """Add a count, or None, for each second from the Unix time `start`."""
+    store = Store(path)
+    store.append([Run(room, int(start), bytes(encode(count, None) for count in counts))])
+    store.fold()
+    store.close()

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from csi_agent import paths
 from csi_agent.errors import UserError
@@ -11,6 +12,7 @@ from csi_agent.strict_toml import build, parse, setting
 
 VERSION = 1
 MAX_SOURCES = 64
+MAX_HOLD_S = 3600
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Http:
     token: str | None = setting(None, 16, 256, secret=True)  # needed beyond loopback
     cert_file: Path | None = None  # serves HTTPS
     key_file: Path | None = None
+    url: str | None = setting(None, 1, 255)  # of the page, for Home Assistant's link to it
 
 
 @dataclass(frozen=True)
@@ -72,14 +75,23 @@ class Mqtt:
     buffer_s: int = setting(60, 1, 86_400)  # kept while the broker or the worker is away
     discovery: bool = True  # for Home Assistant
     discovery_prefix: str = setting("homeassistant", 1, 128)
+    hold_s: int = setting(0, 0, MAX_HOLD_S)  # how long Home Assistant's occupancy outlasts people
     role: str = setting("agent", choices=("agent", "edge", "worker"))
     group: str = setting("main", 1, 64)  # joins edges to their one worker
     max_rooms: int = setting(1000, 1, 100_000)
 
 
 @dataclass(frozen=True)
+class History:
+    days: int = setting(30, 0, 3660)  # 0: none
+    file: Path | None = None  # None: beside the site
+    timezone: str | None = setting(None, 1, 64)  # None: the machine's
+
+
+@dataclass(frozen=True)
 class Config:
-    room: str = setting("room", 1, 64)
+    room: str = setting(paths.default_room(), 1, 64)
+    capacity: int | None = setting(None, 1, 10_000)  # more people than this need attention
     sources: tuple[str, ...] = setting((), 0, MAX_SOURCES)
     senders: tuple[str, ...] = setting((), 0, MAX_SOURCES)  # addresses to heed; none means any
     site: Path = field(default_factory=paths.default_site)
@@ -87,6 +99,7 @@ class Config:
     model: Path | None = None  # None: the shipped one
     radio: Radio = Radio()
     forwarder: Forwarder = Forwarder()
+    history: History = History()
     http: Http = Http()
     send: Send = Send()
     mqtt: Mqtt = Mqtt()
@@ -103,6 +116,11 @@ def load(path: str | os.PathLike | None = None, **flags: Any) -> Config:
         except UserError as error:
             raise UserError(f"{path}: {error}") from None
     return build(config, flags, Path())
+
+
+def worker_socket(group: str = Mqtt.group) -> Path:
+    """Where a worker listens by default: not in the way of an edge on the same machine."""
+    return paths.default_socket().with_name(f"worker@{quote(group, safe='')}.sock")
 
 
 def _check_version(version: object) -> None:

@@ -1,0 +1,4 @@
+"""How full each room has been. docs/history.md describes it.
+
+reports -> recorder -> store (SQLite) -> query, over periods -> table (CSV)
+"""

@@ -1,0 +1,124 @@
+"""A question about the past, and its answer: a column of each measure for each room."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from csi_agent.errors import UserError, quoted
+from csi_agent.history import periods
+from csi_agent.history.periods import MINUTE_S, QUARTER_S
+from csi_agent.history.seconds import Run, total
+from csi_agent.history.store import Store
+from csi_agent.label import plain_name
+
+FIELDS = ("from", "to", "by", "room", "timezone")
+# In one answer, so that the daemon's memory does not grow with the question.
+MAX_PERIODS, MAX_CELLS = 2_000, 50_000
+
+
+@dataclass(frozen=True)
+class Question:
+    kept: int  # Unix time, from which seconds are kept
+    start: int
+    end: int
+    now: int
+    by: str
+    room: str | None
+    zone: periods.Zone
+
+    @classmethod
+    def read(cls, fields: Mapping[str, Any], now: float, days: int, zone: str | None) -> "Question":
+        """From a request's fields, cut down to the days that are kept."""
+        given = {key: value for key, value in fields.items() if value is not None}
+        for key, value in given.items():
+            if key not in FIELDS:
+                raise UserError(f"history takes {', '.join(FIELDS)}, and no {quoted(key)}")
+            if not isinstance(value, str):
+                raise UserError(f"`{key}` is {quoted(value)}; expected text")
+        if (by := given.get("by", "hour").lower()) not in periods.PERIODS:
+            raise UserError(f"`by` is {quoted(by)}; expected {', '.join(periods.PERIODS)}")
+        there = periods.zone_named(given.get("timezone", zone))
+        kept = max(periods.midnight(periods.local(now, there).date() - timedelta(days), there), 0)
+        end = int(now) + 1
+        asked = {
+            key: periods.parse(given[key], there, now, end=key == "to")
+            for key in ("from", "to")
+            if key in given
+        }
+        if len(asked) == 2 and asked["from"] >= asked["to"]:
+            raise UserError(f"`from` is {given['from']}, which is not before `to`, {given['to']}")
+        room = plain_name("the room", given["room"]) if "room" in given else None
+        start, end = max(kept, asked.get("from", kept)), min(end, asked.get("to", end))
+        return cls(kept, start, end, int(now), by, room, there)
+
+
+def answer(store: Store, question: Question, unsaved: Iterable[Run] = ()) -> dict[str, Any]:
+    """Periods are whole, but for the one under way. `next` is the `from` of what did not fit."""
+    runs = store.journal(question.room)
+    for run in unsaved:
+        runs.setdefault(run.room, []).append(run)
+    firsts = store.rooms(
+        question.kept, question.end
+    )  # Time before a room's first second is no gap.
+    for room, of_room in runs.items():
+        firsts[room] = min(firsts.get(room, question.end), *(run.start for run in of_room))
+    rooms = sorted(room for room in firsts if question.room in (None, room))
+    start = max(question.start, min((firsts[room] for room in rooms), default=question.end))
+    edges = _edges(question, start, len(rooms))
+    names = [periods.local(edge, question.zone).isoformat(timespec="minutes") for edge in edges]
+    lengths_s = np.diff(np.minimum(edges, question.now + 1)).astype(int)
+    return {
+        "by": question.by,
+        "starts": names[:-1],
+        "seconds": lengths_s.tolist(),
+        "next": names[-1] if edges and edges[-1] < question.end else None,
+        "rooms": {
+            room: _measures(store, room, runs.get(room, []), question.by, edges, lengths_s)
+            for room in (rooms if edges else ())
+        },
+    }
+
+
+def _edges(question: Question, start: int, rooms: int) -> list[int]:
+    """When each period begins, and then when the last one ends."""
+    edges: list[int] = []
+    if start < question.end:
+        most = max(min(MAX_PERIODS, MAX_CELLS // rooms), 1)
+        for edge in islice(periods.starts(question.by, start, question.zone), most + 1):
+            edges.append(edge)
+            if edge >= question.end:
+                break
+    return edges
+
+
+def _measures(
+    store: Store, room: str, runs: list[Run], by: str, edges: list[int], lengths_s: np.ndarray
+) -> dict[str, list]:
+    if by == "minute":
+        step_s, totals = MINUTE_S, total(store.seconds(room, edges[0], edges[-1], runs), MINUTE_S)
+    else:
+        step_s, totals = QUARTER_S, store.quarters(room, edges[0], edges[-1], runs)
+    cuts = (np.array(edges[:-1]) - edges[0]) // step_s
+    answered, occupied, counted, people = (
+        np.add.reduceat(totals[key], cuts, dtype=np.int64)
+        for key in ("answered", "occupied", "counted", "people")
+    )
+    return {
+        "coverage": _share(answered, lengths_s).tolist(),
+        "occupied_share": _where(answered, _share(occupied, answered)),
+        "mean_count": _where(counted, (people / np.maximum(counted, 1)).round(3)),
+        "peak_count": _where(counted, np.maximum.reduceat(totals["peak"], cuts)),
+    }
+
+
+def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """To five places, which tell one second of a day from none."""
+    return np.minimum(part / np.maximum(whole, 1), 1).round(5)
+
+
+def _where(known: np.ndarray, values: np.ndarray) -> list:
+    return np.where(known > 0, values.astype(object), None).tolist()  # type: ignore[call-overload]

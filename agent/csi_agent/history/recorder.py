@@ -1,0 +1,233 @@
+"""Gives each report its second on the wall clock, and saves them without holding sensing up."""
+
+import asyncio
+import logging
+import time
+from collections import Counter, deque
+from collections.abc import AsyncIterator, Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from csi_agent import config
+from csi_agent.errors import UserError
+from csi_agent.history import query, seconds
+from csi_agent.history.periods import DAY_S, HOUR_S, zone_named
+from csi_agent.history.seconds import Run
+from csi_agent.history.store import Store
+
+log = logging.getLogger(__name__)
+
+SAVE_S = 30
+RECENT_S = 600  # the live chart
+SLACK_S = 3  # Reports come unevenly. Within this much of the clock, each takes the next second.
+MAX_JOURNAL_RUNS = 50_000
+MAX_UNSAVED_RUNS = 20_000  # while the disk is full: a week of one room
+MAX_QUESTIONS = 16  # that wait for the store
+
+T = TypeVar("T")
+
+
+def uptime() -> float:
+    """Unlike `time.monotonic`, it goes on while the machine sleeps."""
+    return time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
+class Track:
+    """One room's latest seconds."""
+
+    def __init__(self, room: str, start: int) -> None:
+        self._room = room
+        self._codes = bytearray()
+        self.end = self._taken = start
+
+    def add(self, second: int, code: int) -> None:
+        if second > self.end + SLACK_S:
+            self._codes += bytes(second - self.end)
+            self.end = second
+        if second >= self.end - SLACK_S:  # or a source runs faster than real time
+            self._codes.append(code)
+            self.end += 1
+
+    def since(self, start: int) -> Run:
+        length = min(self.end - start, len(self._codes))
+        return Run(self._room, self.end - length, bytes(self._codes[len(self._codes) - length :]))
+
+    def unsaved(self) -> Run:
+        return self.since(self._taken)
+
+    def take(self) -> Run:
+        run, self._taken = self.unsaved(), self.end
+        del self._codes[:-RECENT_S]
+        return run
+
+
+class Archive:
+    """What is done with the store, on its thread. What cannot be saved waits in memory."""
+
+    def __init__(self, path: Path, days: int) -> None:
+        self.problem: str | None = None
+        self.lost_s = 0
+        self._store = Store(path)
+        self._days = days
+        self._unsaved: deque[Run] = deque()
+        self._folded = self._pruned = uptime()
+        # The journal's length before this run's seconds, while their clock is yet to be trusted.
+        self._untrusted: int | None = None
+
+    def open(self) -> None:
+        with suppress(UserError):  # A full disk may still be read, and `save` will tell of it.
+            self._store.fold()
+            self._store.prune(self._days, now=0)  # by no clock: it may not have been set yet
+        with suppress(UserError):
+            self._untrusted = self._store.append([])
+        self.save([], time.time())
+
+    def save(self, runs: list[Run], now: float) -> None:
+        self._unsaved += runs
+        try:
+            length = self._store.append(self._unsaved)
+            self._unsaved.clear()
+            self._tidy(length, now)
+            problem = self._store.damage
+        except UserError as error:
+            problem = str(error)
+        while len(self._unsaved) > MAX_UNSAVED_RUNS:
+            self.lost_s += len(self._unsaved.popleft().codes)
+        if problem != self.problem:
+            log.warning("%s", problem or "the history is being saved again")
+            self.problem = problem
+
+    def set_clock(self, runs: list[Run], by_s: int) -> None:
+        """A Pi starts with a wrong clock, so a run's first day moves with it when it is set."""
+        self._unsaved += runs
+        if self._untrusted is not None:
+            self._unsaved = deque(run._replace(start=run.start + by_s) for run in self._unsaved)
+            with suppress(UserError):
+                self._store.shift(by_s, self._untrusted)
+
+    def answer(self, question: query.Question, latest: list[Run]) -> dict[str, Any]:
+        return query.answer(self._store, question, [*self._unsaved, *latest])
+
+    def seconds(self, room: str, start: int, end: int) -> Run:
+        runs = self._store.journal(room).get(room, [])
+        return Run(room, start, self._store.seconds(room, start, end, runs).tobytes())
+
+    def close(self) -> None:
+        self._store.close()
+
+    def _tidy(self, journal_length: int, now: float) -> None:
+        if journal_length > MAX_JOURNAL_RUNS or uptime() > self._folded + DAY_S:
+            self._store.fold()
+            self._folded, self._untrusted = uptime(), None
+        if uptime() > self._pruned + HOUR_S:
+            self._store.prune(self._days, now)
+            self._pruned = uptime()
+
+
+class History:
+    """Use it on the event loop. With 0 days it keeps the live chart alone, in memory."""
+
+    def __init__(self, settings: config.History, default_file: Path, dropped: Counter[str]) -> None:
+        zone_named(settings.timezone)  # A mistake stops the daemon, as any other in its config.
+        self._settings = settings
+        self._dropped = dropped
+        self._archive = Archive(settings.file or default_file, settings.days)
+        self._thread = ThreadPoolExecutor(1, "history")
+        self._tracks: dict[str, Track] = {}
+        self._boot_time = time.time() - uptime()  # It moves when the clock is set.
+        self._questions = 0
+
+    @property
+    def problem(self) -> str | None:
+        return self._archive.problem
+
+    @property
+    def is_on(self) -> bool:
+        return self._settings.days > 0
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator["History"]:
+        async def keep_saving() -> None:
+            while True:
+                await asyncio.sleep(SAVE_S)
+                await self.save()
+
+        self._later(self._archive.open)
+        saving = asyncio.create_task(keep_saving())
+        try:
+            yield self
+        finally:
+            saving.cancel()
+            await self.save()
+            self._later(self._archive.close)
+            self._thread.shutdown()
+
+    def add(self, room: str, count: int | None, occupied: bool | None, late_s: float = 0) -> None:
+        """The answer for the second that ended `late_s` ago."""
+        second = int(self._now() - late_s)
+        track = self._tracks.get(room)
+        if track and second > track.end + DAY_S:
+            self._later(self._archive.save, [track.take()], second)
+            track = None
+        if not track:
+            track = self._tracks[room] = Track(room, second)
+        track.add(second, seconds.encode(count, occupied))
+
+    async def save(self) -> None:
+        now, runs = self._now(), self._take()
+        self._tracks = {room: t for room, t in self._tracks.items() if t.end > now - RECENT_S}
+        if self.is_on:
+            await asyncio.shield(self._on_thread(self._archive.save, runs, now))
+        if self._archive.lost_s:
+            self._dropped["history_seconds"] = self._archive.lost_s
+
+    async def ask(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        """Answer the request `history`."""
+        days, zone = self._settings.days, self._settings.timezone
+        if not days:
+            raise UserError("history is off; set `days` under [history] in the config file")
+        question = query.Question.read(fields, self._now(), days, zone)
+        latest = [track.unsaved() for track in self._tracks.values()]
+        return await self._read(self._archive.answer, question, latest) | {"days": days}
+
+    async def recent(self, room: str) -> dict[str, Any]:
+        """The count in each of the last RECENT_S seconds, and the time of the last."""
+        end, track = int(self._now()) + 1, self._tracks.get(room)
+        if track and abs(track.end - end) <= SLACK_S + 1:
+            end = track.end
+        start = end - RECENT_S
+        runs = [track.since(start)] if track else []
+        if self.is_on:
+            with suppress(UserError):
+                runs.append(await self._read(self._archive.seconds, room, start, end))
+        return {"counts": seconds.counts(seconds.join(runs, start, end)), "time": end - 1}
+
+    def _now(self) -> float:
+        now = time.time()
+        boot_time, before = now - uptime(), self._boot_time
+        self._boot_time = boot_time
+        if abs(boot_time - before) > SLACK_S:
+            self._later(self._archive.set_clock, self._take(), round(boot_time - before))
+            self._tracks.clear()
+        return now
+
+    def _take(self) -> list[Run]:
+        return [run for track in self._tracks.values() if (run := track.take()).codes]
+
+    async def _read(self, work: Callable[..., T], *arguments: Any) -> T:
+        if self._questions >= MAX_QUESTIONS:
+            raise UserError("too many questions about the history are waiting; try again")
+        self._questions += 1
+        try:
+            return await self._on_thread(work, *arguments)
+        finally:
+            self._questions -= 1
+
+    def _on_thread(self, work: Callable[..., T], *arguments: Any) -> "asyncio.Future[T]":
+        return asyncio.wrap_future(self._thread.submit(work, *arguments))
+
+    def _later(self, work: Callable[..., None], *arguments: Any) -> None:
+        if self.is_on:
+            self._thread.submit(work, *arguments)

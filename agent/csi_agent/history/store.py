@@ -1,0 +1,226 @@
+"""The SQLite file.
+
+New seconds are appended to `journal`, which costs a page or two. Now and then it is folded into
+`days`: a row for each room and UTC day, with totals by the quarter hour so that a year reads fast.
+"""
+
+import os
+import shutil
+import sqlite3
+import time
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+
+from csi_agent.errors import UserError
+from csi_agent.history.periods import DAY_S, QUARTER_S
+from csi_agent.history.seconds import TOTALS, Run, join, total
+
+FORMAT = 1
+APPLICATION_ID = int.from_bytes(b"csih", "big")
+QUARTERS = DAY_S // QUARTER_S
+SPARE_DAYS = 2  # The oldest local day that is kept can begin in an earlier UTC day.
+SHARING_BYTES = 32 << 10  # SQLite needs this much disk even to read, unless it reads alone.
+SCHEMA = f"""
+    BEGIN;
+    CREATE TABLE journal (room TEXT NOT NULL, start INTEGER NOT NULL, codes BLOB NOT NULL);
+    CREATE TABLE days (
+        room TEXT NOT NULL, day INTEGER NOT NULL, start INTEGER NOT NULL,
+        quarters BLOB NOT NULL, codes BLOB NOT NULL, PRIMARY KEY (room, day)
+    );
+    CREATE INDEX by_day ON days (day, room, start);
+    PRAGMA application_id = {APPLICATION_ID};
+    PRAGMA user_version = {FORMAT};
+    COMMIT;
+"""
+# SQLite keeps no checksums, and stores a value of any type in any column.
+SOUND = "typeof(room) = 'text' AND typeof(start) = 'integer' AND start BETWEEN 0 AND 1e11"
+
+
+class Store:
+    """For use from one thread. It opens the file when it must, so it outlasts any fault in it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.damage: str | None = None  # what became of a file that could not be read
+        self._connection: sqlite3.Connection | None = None
+
+    def append(self, runs: Iterable[Run]) -> int:
+        """Gives the journal's length, which marks this place in it."""
+        with self._transaction() as db:
+            db.executemany("INSERT INTO journal VALUES (?, ?, ?)", runs)
+            return db.execute("SELECT ifnull(max(rowid), 0) FROM journal").fetchone()[0]
+
+    def shift(self, by_s: int, after: int) -> None:
+        """Move in time what was appended since the journal had the length `after`."""
+        with self._transaction() as db:
+            db.execute("UPDATE journal SET start = start + ? WHERE rowid > ?", (by_s, after))
+
+    def fold(self) -> None:
+        with self._transaction() as db:
+            db.execute("BEGIN IMMEDIATE")
+            for room, runs in self.journal().items():
+                for day, of_day in _by_day(runs).items():
+                    codes = self.seconds(room, day * DAY_S, (day + 1) * DAY_S, of_day)
+                    start = max(min(run.start for run in of_day), day * DAY_S)
+                    db.execute(
+                        "INSERT INTO days VALUES (?, ?, ?, ?, ?) ON CONFLICT (room, day) DO UPDATE "
+                        "SET start = min(start, excluded.start), "
+                        "quarters = excluded.quarters, codes = excluded.codes",
+                        (room, day, start, total(codes, QUARTER_S).tobytes(), _compress(codes)),
+                    )
+            db.execute("DELETE FROM journal")
+
+    def prune(self, days: int, now: float) -> None:
+        """Keep the newest `days` that are stored, and let the oldest go if it has expired.
+
+        So a clock that is wrong by years cannot erase everything at once.
+        """
+        with self._transaction() as db:
+            stored = db.execute("SELECT DISTINCT day FROM days ORDER BY day DESC").fetchall()
+            db.executemany("DELETE FROM days WHERE day = ?", stored[days + SPARE_DAYS :])
+            db.execute(
+                "DELETE FROM days WHERE day = (SELECT min(day) FROM days) AND day <= ?",
+                (now // DAY_S - days - SPARE_DAYS,),
+            )
+
+    def journal(self, room: str | None = None) -> dict[str, list[Run]]:
+        """Each room's runs, oldest first."""
+        runs = defaultdict(list)
+        with self._transaction() as db:
+            for row in db.execute(
+                f"SELECT room, start, codes FROM journal WHERE {SOUND} "
+                "AND typeof(codes) = 'blob' AND room = ifnull(?, room) ORDER BY rowid",
+                (room,),
+            ):
+                runs[row[0]].append(Run._make(row))
+        return runs
+
+    def rooms(self, start: int, end: int) -> dict[str, int]:
+        """The rooms with a folded day that touches this span, and when the first such begins."""
+        with self._transaction() as db:
+            query = f"SELECT room, min(start) FROM days WHERE day BETWEEN ? AND ? AND {SOUND}"
+            return dict(db.execute(f"{query} GROUP BY +room", _days(start, end)))
+
+    def seconds(self, room: str, start: int, end: int, runs: Iterable[Run]) -> np.ndarray:
+        """The code of each second, from the folded days and then from `runs`."""
+        stored = []
+        for day, packed in self._column("codes", room, start, end):
+            with suppress(zlib.error):  # One damaged day is a gap, and no more.
+                stored.append(
+                    Run(room, day * DAY_S, zlib.decompressobj().decompress(packed, DAY_S + 1))
+                )
+        return join([*stored, *runs], start, end)
+
+    def quarters(self, room: str, start: int, end: int, runs: Sequence[Run]) -> np.ndarray:
+        """TOTALS for each quarter hour. Only those that `runs` touch need the seconds."""
+        first, last = _days(start, end)
+        size = QUARTERS * TOTALS.itemsize
+        days = [bytes(size)] * (last + 1 - first)
+        for day, packed in self._column("quarters", room, start, end):
+            if len(packed) == size:
+                days[day - first] = packed
+        totals = np.frombuffer(bytearray().join(days), TOTALS)
+        for day, of_day in _by_day(runs).items():
+            if first <= day <= last:
+                low = max(min(run.start for run in of_day) // QUARTER_S, day * QUARTERS)
+                high = min(max(run.end for run in of_day) // QUARTER_S + 1, (day + 1) * QUARTERS)
+                codes = self.seconds(room, low * QUARTER_S, high * QUARTER_S, of_day)
+                totals[low - first * QUARTERS : high - first * QUARTERS] = total(codes, QUARTER_S)
+        return totals[(start - first * DAY_S) // QUARTER_S : (end - first * DAY_S) // QUARTER_S]
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def _column(self, name: str, room: str, start: int, end: int) -> list[tuple[int, bytes]]:
+        first, last = _days(start, end)
+        with self._transaction() as db:
+            rows = db.execute(
+                f"SELECT day, {name} FROM days WHERE room = ? AND day BETWEEN ? AND ? "
+                f"AND typeof(day) = 'integer' AND typeof({name}) = 'blob'",
+                (room, first, last),
+            )
+            return [row for row in rows if first <= row[0] <= last]
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        """Whole or not at all. One that is begun inside another is part of it."""
+        if self._connection and self._connection.in_transaction:
+            yield self._connection
+            return
+        try:
+            if not self.path.exists():  # To delete the file is to start afresh.
+                self.close()
+            with self._connection or self._open() as db:
+                yield db
+        except (sqlite3.Error, OSError, UnicodeError) as error:
+            if type(error) is sqlite3.DatabaseError:  # as opposed to the disk's faults
+                self._set_aside()
+            why = getattr(error, "strerror", None) or error
+            raise UserError(f"cannot use the history in {self.path}: {why}") from None
+
+    def _open(self) -> sqlite3.Connection:
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        os.close(os.open(self.path, os.O_CREAT, 0o600))  # SQLite's side files copy the mode.
+        db = sqlite3.connect(self.path)
+        try:
+            db.text_factory = lambda text: text.decode(errors="replace")
+            if shutil.disk_usage(self.path).free < SHARING_BYTES:
+                db.execute("PRAGMA locking_mode = EXCLUSIVE")
+            db.execute("PRAGMA page_size = 1024")  # An append writes a whole page.
+            kind, version, tables = (
+                db.execute(query).fetchone()[0]
+                for query in (
+                    "PRAGMA application_id",
+                    "PRAGMA user_version",
+                    "SELECT count(*) FROM sqlite_master",
+                )
+            )
+            if tables and kind != APPLICATION_ID:
+                raise UserError(f"{self.path} is not a history; name another `file` in [history]")
+            if tables and version != FORMAT:
+                raise UserError(
+                    f"{self.path} has format {version}, and this csi-agent reads {FORMAT}; "
+                    "upgrade csi-agent"
+                )
+            db.execute("PRAGMA journal_mode = WAL")
+            db.execute("PRAGMA synchronous = NORMAL")
+            db.execute("PRAGMA cache_size = -256")  # KB
+            if not tables:
+                db.executescript(SCHEMA)
+        except BaseException:
+            db.close()
+            raise
+        self._connection = db
+        return db
+
+    def _set_aside(self) -> None:
+        self.close()
+        aside = self.path.with_name(f"{self.path.name}.damaged-{time.time_ns()}")
+        with suppress(OSError):
+            self.path.rename(aside)
+            self.damage = f"the history was damaged and has begun anew; the old one is {aside}"
+
+
+def _days(start: int, end: int) -> tuple[int, int]:
+    """The first and the last UTC day of a span."""
+    return start // DAY_S, (end - 1) // DAY_S
+
+
+def _by_day(runs: Iterable[Run]) -> dict[int, list[Run]]:
+    days = defaultdict(list)
+    for run in runs:
+        for day in range(run.start // DAY_S, (run.end - 1) // DAY_S + 1):
+            days[day].append(run)
+    return days
+
+
+def _compress(codes: np.ndarray) -> bytes:
+    compressor = zlib.compressobj(strategy=zlib.Z_RLE)  # An answer seldom changes.
+    return compressor.compress(codes.tobytes()) + compressor.flush()

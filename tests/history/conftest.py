@@ -1,0 +1,39 @@
+import time
+from collections import Counter
+from datetime import datetime
+
+import pytest
+
+from csi_agent import config
+from csi_agent.history import recorder
+
+
+class Machine:
+    """A host whose clocks move only when the test says so."""
+
+    def __init__(self, file):
+        self.file = file
+        self.now, self.uptime = datetime.fromisoformat("2026-06-10T12:00+00:00").timestamp(), 100.0
+        self.dropped = Counter()
+
+    def history(self, **settings):
+        settings = config.History(**{"timezone": "UTC"} | settings)
+        return recorder.History(settings, self.file, self.dropped).running()
+
+    def wait(self, seconds):
+        self.now += seconds
+        self.uptime += seconds
+
+    def count(self, history, people, seconds, room="Lab"):
+        for _ in range(seconds):
+            history.add(room, people, people and people > 0)
+            self.wait(1)
+
+
+@pytest.fixture
+def machine(tmp_path, monkeypatch):
+    machine = Machine(tmp_path / "site-history.sqlite")
+    clocks = type("Clocks", (), {"time": lambda: machine.now, "time_ns": time.time_ns})
+    monkeypatch.setattr(recorder, "time", clocks)
+    monkeypatch.setattr(recorder, "uptime", lambda: machine.uptime)
+    return machine
