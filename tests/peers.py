@@ -107,6 +107,7 @@ def working(folder, broker, *words):
     """A worker with its sites and log in the folder."""
     log = folder / "worker.log"
     role = ["--role", "worker", "--mqtt", broker.url, "--site", folder / "sites"]
+    role += ["--socket", folder / "worker.sock"]
     with started([*AGENT, "run", *role, *words], log) as process:
         until(lambda: process.poll() is not None or "connected to" in log.read_text())
         assert process.poll() is None, log.read_text()

@@ -4,7 +4,6 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from csi_agent import paths
 from csi_agent.errors import UserError
@@ -104,6 +103,14 @@ class Config:
     send: Send = Send()
     mqtt: Mqtt = Mqtt()
 
+    @property
+    def history_file(self) -> Path:
+        """Not in a site, which is copied, moved and started afresh without its room's past."""
+        site = Path(os.path.abspath(self.site))  # noqa: PTH100 (it has a name, and links stay)
+        if self.mqtt.role == "worker":
+            return self.history.file or site / f"history-{_file_name(self.mqtt.group)}.sqlite"
+        return self.history.file or site.parent / f"{site.name}-history.sqlite"
+
 
 def load(path: str | os.PathLike | None = None, **flags: Any) -> Config:
     """The defaults, under the file, under the flags (given as the file's keys; None is unset)."""
@@ -120,7 +127,11 @@ def load(path: str | os.PathLike | None = None, **flags: Any) -> Config:
 
 def worker_socket(group: str = Mqtt.group) -> Path:
     """Where a worker listens by default: not in the way of an edge on the same machine."""
-    return paths.default_socket().with_name(f"worker@{quote(group, safe='')}.sock")
+    return paths.default_socket().with_name(f"worker@{_file_name(group)}.sock")
+
+
+def _file_name(group: str) -> str:
+    return group.replace("%", "%25").replace("/", "%2F")
 
 
 def _check_version(version: object) -> None:

@@ -164,6 +164,7 @@ class Running(TypedDict, total=False):
     sources: list[dict[str, Any]]
     dropped: dict[str, int]
     capacity: int | None
+    page: str | None  # where the room's page is, for a link to it
     attention: list[Attention]
     refused: list[RefusedPoster]
 

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from csi_agent.config import Config
 from csi_agent.daemon import server
 from csi_agent.daemon.hub import Hub
 from csi_agent.daemon.listener import listen
@@ -20,7 +21,7 @@ def served(tmp_path):
     loop.set_exception_handler(lambda _, context: crashes.append(context))
 
     async def serve():
-        hub = Hub(Room(Levels(), daemon.site, live=True), [])
+        hub = Hub(Room(Levels(), daemon.site, live=True), [], Config(site=daemon.site))
         with listen(daemon.socket) as listener:
             async with server.serving(hub, listener):
                 sensing = asyncio.create_task(hub.run())

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from csi_agent import config, methods
+from csi_agent.attention import attention
 from csi_agent.cli.status import describe
 from csi_agent.daemon.logs import Changes
 from csi_agent.errors import UserError
@@ -23,8 +24,9 @@ from csi_agent.network.messages import from_json, from_msgpack, to_json
 from csi_agent.network.mqtt import answers, commands, features
 from csi_agent.network.mqtt.edge import Edge
 from csi_agent.network.mqtt.tenant import Tenant
+from csi_agent.room import Room
+from csi_agent.schema import check
 from csi_agent.sensing.pipeline import Pipeline
-from csi_agent.sensing.room import Room
 from daemons import running, until
 from peers import as_json, fetch, observed
 from signals import Levels, steady
@@ -88,7 +90,12 @@ def test_posts(encode, read):
         return [to_json(report) for report in pipeline.reports(3)]
 
     hub = SimpleNamespace(room=Room(Levels()), inbox=SimpleNamespace(put=put))
-    fuzz(seeds, encode, lambda content: posts.Posts(hub, True).take(read(content), None))
+
+    def take(content):
+        about = check(post := read(content), posts.About, "the post")
+        posts.Posts(hub, None, True).take(about, post, "here")
+
+    fuzz(seeds, encode, take)
 
 
 def test_features():
@@ -156,7 +163,8 @@ def test_what_an_edge_hears(tmp_path, monkeypatch):
             hold=lambda _: None,
             deliver=lambda *_: None,
             connected=True,
-        )
+        ),
+        lambda: features.PLAIN_ROOM,
     )
     seen = observed(method, 1, 1)[0]
     room.handle({"op": "adapt", "count": 1})
@@ -173,7 +181,7 @@ def test_what_an_edge_hears(tmp_path, monkeypatch):
         report = edge.step(1, {}) | {"dropped": {}}
         for output in (to_json, msgpack.packb, describe, Changes().note):
             output(report)
-        list(metrics.Reports(SimpleNamespace(report=report)).collect())
+        list(metrics.Reports([report | {"attention": attention(report)}]).collect())
         if heard < 3:
             raise UserError
 

@@ -1,12 +1,17 @@
 """CSI that reaches an agent by POST."""
 
+import random
+import time
+from types import SimpleNamespace
+
 import msgpack
 import numpy as np
 import pytest
 
+from csi_agent.client import Client
 from csi_agent.errors import UserError
 from csi_agent.formats.packing import pack
-from csi_agent.network.http import posts, sender
+from csi_agent.network.http import posters, posts, sender
 from csi_agent.simulator import Simulation
 from daemons import running, until
 from peers import as_json, fetch, settings
@@ -92,6 +97,7 @@ def test_plain_packets_keep_their_values_in_any_order():
         ([{"t": 0, "csi": ["1"] * 4}], "as 4 numbers"),
         ([{"t": 0, "csi": [1, float("nan")] * 2}], "finite"),
         ([{"t": 0, "csi": MATRIX}, {"t": 990, "csi": MATRIX}], "in seconds"),
+        ([{"t": 0, "csi": MATRIX}, {"t": 10.4, "csi": MATRIX}], r"span 10\.4 s, .* at most 10;"),
     ],
 )
 def test_a_bad_post_is_explained(packets, complaint):
@@ -106,3 +112,58 @@ def test_a_large_chunk_is_sent_whole_in_posts_that_fit(chunk):
     arrived = [batch for part in parts for batch in posts.decode({"chunk": pack(part)})]
     assert len(parts) > 1
     assert sum(map(len, arrived)) == sum(map(len, chunk))
+
+
+def test_a_poster_whose_clock_runs_fast_is_refused_and_the_room_is_undisturbed(tmp_path):
+    port, statuses = free_port(), []
+    with running(tmp_path, "--http", port, "--source", "sim:people=1") as daemon:
+        before, began = daemon.report(lambda report: report["state"] == "ok"), time.monotonic()
+        with Client(daemon.socket) as client:
+            reports = client.reports()
+            for second in range(3):
+                post = {"receiver": "rogue", "chunk": pack([steady(10 * second, 10)])}
+                statuses.append(fetch(port, "/csi", msgpack.packb(post), **MSGPACK).status)
+                assert next(reports)["state"] == "ok"
+        after = daemon.status()
+        assert after["t"] - before["t"] <= time.monotonic() - began + 3
+    assert statuses == [200, 409, 409]
+
+
+@pytest.fixture
+def post(monkeypatch):
+    """Posts `seconds` of CSI that begin at `t`, at the time `at`. None if that is refused."""
+    clock, gate = SimpleNamespace(), posters.Posters(has_local_receivers=False)
+    monkeypatch.setattr(posters, "time", clock)
+
+    def post(name, at, t, seconds=0.2, **more):
+        clock.monotonic = lambda: at
+        try:
+            return gate.admit(name, "here", None, [steady(t, seconds)], **more)[0].t[-1]
+        except UserError as refusal:
+            assert "clock runs ahead" in str(refusal)
+
+    return post
+
+
+def test_posters_that_stall_catch_up_drift_and_restart_are_never_refused(post):
+    rng, arrivals = random.Random(0), {"a": 0.0, "b": 0.0}
+    for at in np.arange(0, 600, 0.2):
+        for name, t in [("a", at * 1.01), ("b", at % 100 + 1e9 * (at > 250))]:
+            arrivals[name] = max(arrivals[name], at + (at > 1 and rng.random() < 0.01) * 4)
+            assert post(name, arrivals[name], t) is not None
+
+
+@pytest.mark.parametrize("speed", [1.5, 10, 1000])
+def test_a_fast_clock_never_gets_far_and_is_taken_back_once_it_is_mended(post, speed):
+    for at in np.arange(0, 60, 0.2):
+        assert post("door", at, at) is not None
+        reached = post("rogue", at, min(at, 40) * speed + max(at - 40, 0))
+        assert reached is None or reached < at + 3 or at > 40
+        assert reached is None or not 10 < at < 40
+    assert reached == pytest.approx(at, abs=3)
+
+
+def test_recordings_may_be_played_fast_unless_the_site_does_not_know_them(post):
+    for t in range(30):
+        assert None not in [post(name, t / 10, t, 1) for name in "ab"]
+    assert [post("c", 3 + t / 10, t, 1, is_taught=False) for t in range(5)][-1] is None

@@ -49,7 +49,7 @@ def _answer(report: Report) -> str:
         words.append("at " + " and ".join(f"({x:.1f}, {y:.1f})" for x, y in report["positions"]))
     if report["confidence"] is not None:
         words.append(f"({report['confidence']:.0%} sure)")
-    if not report["adapted"]:
+    if report["adapted"] is False:
         words.append("- rough, until you run `csi-agent adapt`")
     return " ".join(words)
 
@@ -64,8 +64,9 @@ def _details(report: Report) -> list[str]:
     for key, counts in (("losses", report["losses"]), ("dropped", report["dropped"])):
         if counts:
             rows.append((key, ", ".join(f"{what} {n:,}" for what, n in counts.items())))
-    if report.get("site_problem"):
-        rows.append(("site", report["site_problem"]))
+    for each in report.get("attention", ()):
+        if each["text"] != report["reason"] and each["kind"] != "untaught":  # Those are said above.
+            rows.append((each["kind"].replace("_", " "), each["text"]))
     return [printable(f"{'':10}{name}: {value}") for name, value in rows]
 
 

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 
 from csi_agent.daemon import systemd
+from csi_agent.report import ACTIVE, Report
 
 log = logging.getLogger(__name__)
 
@@ -36,15 +37,14 @@ class Changes:
     def __init__(self) -> None:
         self._seen: dict[str, object] = {"state": "no_signal"}
 
-    def note(self, report: dict) -> None:
+    def note(self, report: Report) -> None:
         if report["state"] != "warming_up" and self._is_new("state", report["state"]):
             log.info("%s: %s", report["state"], report["reason"] or "there are answers")
         problem = report.get("site_problem")
         if self._is_new("site", problem) and problem:
             log.warning("%s", problem)
-        progress = report.get("adaptation", {})
-        ended = progress.get("phase") in ("done", "failed", "cancelled")
-        if ended and self._is_new("adaptation", progress["id"]):
+        progress = report.get("adaptation")
+        if progress and progress["phase"] not in ACTIVE and self._is_new("task", progress["id"]):
             log.info("adaptation %s: %s", progress["phase"], progress["message"])
 
     def _is_new(self, topic: str, value: object) -> bool:

@@ -18,8 +18,8 @@ def check(config: Config) -> None:
     role = config.mqtt.role
     if role != "agent" and not config.mqtt.url:
         raise UserError(f"the role {role} needs a broker; give --mqtt URL")
-    if role == "worker" and (config.sources or config.http.listen or config.send.url):
-        raise UserError("a worker takes no --source, --http or --send; give those to its edges")
+    if role == "worker" and (config.sources or config.send.url):
+        raise UserError("a worker takes no --source or --send; give those to its edges")
 
 
 def edge(config: Config, method: Method, simulated: bool) -> AnyRoom:

@@ -3,9 +3,10 @@
 import asyncio
 import logging
 import socket
+from collections import Counter
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from typing import Any
+from contextlib import ExitStack, asynccontextmanager, suppress
+from typing import Any, Protocol
 
 import msgpack
 
@@ -13,6 +14,7 @@ from csi_agent.batch import Chunk
 from csi_agent.daemon.hub import Hub
 from csi_agent.errors import UserError
 from csi_agent.formats.recording import pack
+from csi_agent.report import Report
 
 log = logging.getLogger(__name__)
 
@@ -26,14 +28,25 @@ MAX_TAP_BACKLOG_BYTES = 16 << 20
 READ_BYTES = 4 << 10
 
 
+class Served(Protocol):
+    """A hub, or a worker, which has no streams."""
+
+    dropped: Counter[str]
+
+    async def request(self, request: Any) -> Any: ...
+
+
 @asynccontextmanager
-async def serving(hub: Hub, listener: socket.socket) -> AsyncIterator[None]:
+async def serving(hub: Served, listener: socket.socket) -> AsyncIterator[None]:
     clients = Clients(hub)
     server = await asyncio.start_server(
         clients.serve, sock=listener, limit=READ_BYTES, backlog=MAX_CLIENTS
     )
     try:
-        with hub.reports.subscribed(clients.send_report), hub.chunks.subscribed(clients.send_csi):
+        with ExitStack() as streams:
+            if isinstance(hub, Hub):
+                streams.enter_context(hub.reports.subscribed(clients.send_report))
+                streams.enter_context(hub.chunks.subscribed(clients.send_csi))
             yield
     finally:
         server.close()
@@ -77,7 +90,7 @@ class Connection:
 
 
 class Clients:
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, hub: Served) -> None:
         self._hub = hub
         self._connections: set[Connection] = set()
 
@@ -106,7 +119,7 @@ class Clients:
                 with suppress(UserError):
                     await self._hub.request({"op": "cancel", "id": connection.adaptation})
 
-    def send_report(self, report: dict) -> None:
+    def send_report(self, report: Report) -> None:
         if subscribers := self._streaming("subscribe"):
             self._send(subscribers, "report", report)
 
@@ -122,7 +135,7 @@ class Clients:
 
     async def _answer(self, connection: Connection, request: Any) -> dict:
         op = request.get("op") if isinstance(request, dict) else None
-        if op in ("subscribe", "tap"):
+        if op in ("subscribe", "tap") and isinstance(self._hub, Hub):
             if op == "tap" and len(self._streaming("tap")) >= MAX_TAPS:
                 raise UserError(f"{MAX_TAPS} clients already tap the CSI; close one")
             connection.streams.add(op)

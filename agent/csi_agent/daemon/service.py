@@ -6,14 +6,13 @@ import signal
 from collections.abc import Coroutine, Sequence
 from contextlib import AsyncExitStack, closing, suppress
 
-from csi_agent import methods
-from csi_agent.config import Config
+from csi_agent import methods, paths
+from csi_agent.config import Config, worker_socket
 from csi_agent.daemon import logs, network, server, systemd
 from csi_agent.daemon.hub import Hub
 from csi_agent.daemon.listener import listen
 from csi_agent.daemon.receivers import receiving
 from csi_agent.errors import UserError
-from csi_agent.link import parse_sender
 from csi_agent.room import Room
 from csi_agent.sensing.pipeline import AnyRoom
 from csi_agent.sources import Source
@@ -29,7 +28,7 @@ async def serve(config: Config, sources: Sequence[Source]) -> None:
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with AsyncExitStack() as parts:
         if config.mqtt.role == "worker":
-            work = (await parts.enter_async_context(network.worker(config))).run()
+            work = await _working(config, parts)
         else:
             work = await _sensing(config, sources, parts)
         working = asyncio.create_task(work)
@@ -43,6 +42,22 @@ async def serve(config: Config, sources: Sequence[Source]) -> None:
     log.info("stopped")
 
 
+async def _working(config: Config, parts: AsyncExitStack) -> Coroutine:
+    """Start every part of a worker, and give the loop that drives them."""
+    listener = systemd.activated_socket()
+    if not listener and config.socket != paths.default_socket():
+        listener = parts.enter_context(listen(config.socket))
+    elif not listener:
+        try:
+            listener = parts.enter_context(listen(worker_socket(config.mqtt.group)))
+        except UserError as error:  # It was not asked for, and the rooms do not need it.
+            log.warning("`csi-agent history` cannot reach this worker: %s", error)
+    worker = await parts.enter_async_context(network.worker(config))
+    if listener:
+        await parts.enter_async_context(server.serving(worker, listener))
+    return worker.run()
+
+
 async def _sensing(config: Config, sources: Sequence[Source], parts: AsyncExitStack) -> Coroutine:
     """Start every part of an agent, and give the loop that drives them."""
     if not (sources or config.http.listen):
@@ -50,7 +65,6 @@ async def _sensing(config: Config, sources: Sequence[Source], parts: AsyncExitSt
             "no source of CSI is named; give --source (try `--source sim`), "
             "or `sources` in the file given to --config"
         )
-    senders = [parse_sender(sender) for sender in config.senders]
     # The socket comes first: a second daemon must stop here, before it touches site or radio.
     listener = systemd.activated_socket() or parts.enter_context(listen(config.socket))
     method = methods.load(config.model)
@@ -61,7 +75,8 @@ async def _sensing(config: Config, sources: Sequence[Source], parts: AsyncExitSt
     else:
         local = Room(method, config.site, config.room, live=True, simulated=simulated)
         room = parts.enter_context(closing(local))
-    hub = Hub(room, sources, senders)
+    hub = Hub(room, sources, config)
+    await parts.enter_async_context(hub.history.running())
     parts.enter_context(hub.reports.subscribed(logs.Changes().note))
     await parts.enter_async_context(server.serving(hub, listener))
     await parts.enter_async_context(network.serving(hub, config))

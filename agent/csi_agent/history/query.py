@@ -13,7 +13,7 @@ from csi_agent.history import periods
 from csi_agent.history.periods import MINUTE_S, QUARTER_S
 from csi_agent.history.seconds import Run, total
 from csi_agent.history.store import Store
-from csi_agent.label import plain_name
+from csi_agent.schema import check, plain_name
 
 FIELDS = ("from", "to", "by", "room", "timezone")
 # In one answer, so that the daemon's memory does not grow with the question.
@@ -33,12 +33,11 @@ class Question:
     @classmethod
     def read(cls, fields: Mapping[str, Any], now: float, days: int, zone: str | None) -> "Question":
         """From a request's fields, cut down to the days that are kept."""
-        given = {key: value for key, value in fields.items() if value is not None}
+        given = {key: value for key, value in fields.items() if value is not None and key != "op"}
         for key, value in given.items():
             if key not in FIELDS:
                 raise UserError(f"history takes {', '.join(FIELDS)}, and no {quoted(key)}")
-            if not isinstance(value, str):
-                raise UserError(f"`{key}` is {quoted(value)}; expected text")
+            check(value, str, f"`{key}`")
         if (by := given.get("by", "hour").lower()) not in periods.PERIODS:
             raise UserError(f"`by` is {quoted(by)}; expected {', '.join(periods.PERIODS)}")
         there = periods.zone_named(given.get("timezone", zone))

@@ -129,11 +129,11 @@ class Archive:
 class History:
     """Use it on the event loop. With 0 days it keeps the live chart alone, in memory."""
 
-    def __init__(self, settings: config.History, default_file: Path, dropped: Counter[str]) -> None:
+    def __init__(self, settings: config.History, file: Path, dropped: Counter[str]) -> None:
         zone_named(settings.timezone)  # A mistake stops the daemon, as any other in its config.
         self._settings = settings
         self._dropped = dropped
-        self._archive = Archive(settings.file or default_file, settings.days)
+        self._archive = Archive(file, settings.days)
         self._thread = ThreadPoolExecutor(1, "history")
         self._tracks: dict[str, Track] = {}
         self._boot_time = time.time() - uptime()  # It moves when the clock is set.
@@ -141,7 +141,7 @@ class History:
 
     @property
     def problem(self) -> str | None:
-        return self._archive.problem
+        return self._archive.problem and f"History: {self._archive.problem}."
 
     @property
     def is_on(self) -> bool:

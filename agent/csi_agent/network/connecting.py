@@ -1,11 +1,14 @@
 """Addresses as users type them, and TLS."""
 
+import ipaddress
+import socket
 import ssl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
 
+from csi_agent.config import Http
 from csi_agent.errors import UserError
 
 
@@ -20,6 +23,39 @@ def parse_url(text: str, ports: Mapping[str, int], example: str) -> tuple[SplitR
         if whole and url.scheme in ports and url.port != 0 and (url.hostname or "").encode("idna"):
             return url, url.port or ports[url.scheme]
     raise UserError(f"cannot read the address; expected {example}")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def listen_address(settings: Http) -> tuple[str, int]:
+    text = settings.listen or ""
+    example = "HOST:PORT for --http, such as 127.0.0.1:8080"
+    url, port = parse_url(f"127.0.0.1:{text}" if text.isdigit() else text, {"http": 0}, example)
+    if not port or "@" in url.netloc:
+        raise UserError(f"expected {example}")
+    return url.hostname or "", port
+
+
+def page_url(settings: Http, own_address: str) -> str | None:
+    """Where others find the page. `own_address` serves if it listens at every address."""
+    if settings.url:
+        example = "the page's address for http.url, such as http://kitchen.local:8080/"
+        url, _ = parse_url(settings.url, {"http": 80, "https": 443}, example)
+        if "@" in url.netloc or " " in url.netloc:
+            raise UserError(f"expected {example}")
+        return f"{url.scheme}://{url.netloc}/"
+    if not settings.listen:
+        return None
+    host, port = listen_address(settings)
+    if host in ("0.0.0.0", "::"):
+        host = socket.gethostname() if is_loopback(own_address) else own_address
+    shown = f"[{host}]" if ":" in host else host
+    return f"{'https' if settings.cert_file else 'http'}://{shown}:{port}/"
 
 
 def client_tls(

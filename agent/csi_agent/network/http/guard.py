@@ -1,15 +1,16 @@
 """Who may ask. Occupancy is private, and a browser lends its place on the network to any site."""
 
 import hmac
-import ipaddress
 import logging
 import re
 from collections import Counter
+from collections.abc import Callable
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
 from csi_agent.errors import UserError
+from csi_agent.network.connecting import is_loopback
 from csi_agent.network.messages import to_json
 from csi_agent.network.page import FILES
 
@@ -30,16 +31,10 @@ HOST = re.compile(r"(?:\[(?P<ipv6>[^\]]+)\]|(?P<name>[^:]+))(?::[0-9]+)?")
 
 
 class Refusal(UserError):
-    def __init__(self, status: int, words: str) -> None:
+    def __init__(self, status: int, words: str, cause: str = "bad_post") -> None:
         super().__init__(words)
         self.status = status
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
+        self.cause = cause  # if it was a post of CSI
 
 
 def checked_token(key: str, token: str | None) -> str | None:
@@ -52,7 +47,9 @@ def respond(content: object, status: int = 200) -> web.Response:
     return web.json_response(text=to_json(content) + "\n", status=status)
 
 
-def guard(token: str | None, dropped: Counter[str]) -> Middleware:
+def guard(
+    token: str | None, dropped: Counter[str], note: Callable[[web.Request, UserError], None]
+) -> Middleware:
     """Checks each request, and puts every refusal into words."""
 
     @web.middleware
@@ -61,6 +58,7 @@ def guard(token: str | None, dropped: Counter[str]) -> Middleware:
             _check(request, token)
             return await handler(request)
         except UserError as refusal:
+            note(request, refusal)
             response = respond({"error": str(refusal)}, getattr(refusal, "status", 400))
         except web.HTTPException as refusal:
             words = f"{refusal.reason.lower()}; docs/network.md lists what is here"
@@ -98,4 +96,8 @@ def _check(request: web.Request, token: str | None) -> None:
     if token and not (
         scheme.lower() == "bearer" and hmac.compare_digest(given_bytes, token.encode())
     ):
-        raise Refusal(401, "expected the header `Authorization: Bearer TOKEN`, with [http] token")
+        raise Refusal(
+            401,
+            "expected the header `Authorization: Bearer TOKEN`, with [http] token",
+            "wrong_token",
+        )

@@ -2,93 +2,116 @@
 
 import math
 import re
-import time
 from array import array
 from contextlib import suppress
-from typing import Any
+from typing import Annotated, Any, TypedDict
 
 import numpy as np
+from aiohttp import web
 
 from csi_agent.batch import TONE_SPACING_HZ, Batch, Chunk, Layout
 from csi_agent.daemon.hub import Hub
 from csi_agent.errors import UserError
-from csi_agent.features.recent import HOLD_S
 from csi_agent.formats.packing import MAX_ANTENNAS, pack, unpack
-from csi_agent.label import plain_name
 from csi_agent.link import parse_sender
-from csi_agent.network.http.guard import Refusal
-from csi_agent.network.messages import MAX_ITEMS, shaped
-from csi_agent.sensing.timeline import MAX_RECEIVERS
+from csi_agent.network.http.bodies import Bodies
+from csi_agent.network.http.guard import Refusal, respond
+from csi_agent.network.http.posters import Posters
+from csi_agent.network.messages import MAX_ITEMS
+from csi_agent.schema import Name, Within, check
 
 MAX_BYTES = 2 << 20
 MAX_SPAN_S = 10
-POST = {"receiver": str, "instance?": str, "simulated?": bool}
-PLAIN = {
-    "tones": [int],
-    "packets": list,
-    "rx?": int,
-    "tx?": int,
-    "radio?": str,
-    "channel?": int,
-    "width_mhz?": int,
-    "spacing_hz?": float,
-}
-PACKET = {"t": float, "csi": list, "rssi?": (float, None), "sender?": (str, None)}
+WRONG_TOKEN = "its token is wrong or missing; give it this agent's, as `token` under [send]"
+
+Antennas = Annotated[int, Within(1, MAX_ANTENNAS)]
+
+
+class About(TypedDict):
+    receiver: Name
+    instance: str | None
+    simulated: bool | None
+
+
+class Packet(TypedDict):
+    t: float
+    csi: list
+    rssi: float | None
+    sender: str | None
+
+
+class Radio(TypedDict, total=False):
+    rx: Antennas
+    tx: Antennas
+    radio: str
+    channel: int
+    width_mhz: int
+    spacing_hz: float
+
+
+class Plain(Radio):
+    tones: Annotated[list[Annotated[int, Within(1 - 2**15, 2**15 - 1)]], Within(1, MAX_ITEMS)]
+    packets: list
 
 
 class Posts:
-    def __init__(self, hub: Hub, has_local_receivers: bool) -> None:
+    def __init__(self, hub: Hub, bodies: Bodies, has_local_receivers: bool) -> None:
+        self._posters = Posters(has_local_receivers)
         self._hub = hub
         self._has_local_receivers = has_local_receivers
-        self._owners: dict[str, tuple[object, float]] = {}  # who uses a name, and when it last did
+        self._bodies = bodies
+        hub.refused = self._posters.refused
 
-    def take(self, post: Any, address: str | None) -> int:
+    async def serve(self, request: web.Request) -> web.Response:
+        post = await self._bodies.read(request, MAX_BYTES)
+        about: About = check(post, About, "the post")
+        request["receiver"] = about["receiver"]  # for `note_refusal`
+        return respond({"packets": self.take(about, post, request.remote or "")})
+
+    def take(self, about: About, post: dict[str, Any], address: str) -> int:
         """Gives the number of packets."""
-        about = shaped(post, POST, "the post")
-        name = plain_name("the receiver", about["receiver"])
+        name = about["receiver"]
         if self._has_local_receivers and re.fullmatch(r"[0-9.]+", name):
             raise UserError(f"{name!r} is the name of a local receiver; put a letter in it")
-        chunk = decode(post)
-        self._claim(name, (address, about.get("instance")))
-        self._hub.room.simulated |= about.get("simulated", False)
+        chunk = self._posters.admit(
+            name, address, about["instance"], decode(post), self._is_taught(name)
+        )
+        self._hub.room.simulated |= bool(about["simulated"])
         if chunk and not self._hub.inbox.put(name, chunk):
             raise Refusal(503, "the agent cannot keep up; send fewer packets")
         return sum(map(len, chunk))
 
-    def _claim(self, name: str, owner: object) -> None:
-        """Two receivers under one name would look like a crowd."""
-        now = time.monotonic()
-        self._owners = {n: use for n, use in self._owners.items() if now - use[1] <= HOLD_S}
-        if self._owners.get(name, (owner,))[0] != owner:
-            raise Refusal(409, f"another receiver is posting as {name!r}; give each its own name")
-        if name not in self._owners and len(self._owners) >= MAX_RECEIVERS:
-            raise Refusal(409, f"a room takes at most {MAX_RECEIVERS} receivers")
-        self._owners[name] = owner, now
+    def note_refusal(self, request: web.Request, refusal: UserError) -> None:
+        if (request.method, request.path) == ("POST", "/csi"):
+            cause = getattr(refusal, "cause", "bad_post")
+            why = WRONG_TOKEN if cause == "wrong_token" else str(refusal)
+            self._posters.note(request.get("receiver"), request.remote or "", cause, why)
+
+    def _is_taught(self, name: str) -> bool:
+        health = self._hub.room.report["receivers"].get(name)
+        return not health or health["state"] != "not_taught"
 
 
 def decode(post: dict[str, Any]) -> Chunk:
     """Plain packets go through the packed form too, so that both meet the same checks."""
-    packed = shaped(post["chunk"], bytes, "`chunk`") if "chunk" in post else pack(_plain(post))
+    packed = check(post["chunk"], bytes, "`chunk`") if "chunk" in post else pack(_plain(post))
     chunk = unpack(packed)
     span_s = max(b.t[-1] for b in chunk) - min(b.t[0] for b in chunk) if chunk else 0
     if span_s > MAX_SPAN_S:
+        shown_s = max(span_s, MAX_SPAN_S + 0.001)  # never rounded down to the limit
         raise UserError(
-            f"the packets span {span_s:.0f} s, and a post takes {MAX_SPAN_S}; "
+            f"the packets span {shown_s:.5g} s, and a post takes at most {MAX_SPAN_S}; "
             "give `t` in seconds, and post at least once a second"
         )
     return chunk
 
 
 def _plain(post: dict[str, Any]) -> Chunk:
-    fields = shaped(post, PLAIN, "the post")
+    fields = check(post, Plain, "the post")
     tones, rx, tx = fields["tones"], fields.get("rx", 1), fields.get("tx", 1)
-    if not (
-        tones and max(map(abs, tones)) < 2**15 and 0 < min(rx, tx) <= max(rx, tx) <= MAX_ANTENNAS
-    ):
-        raise UserError(f"expected `tones` about 0, and `rx` and `tx` from 1 to {MAX_ANTENNAS}")
     if len(fields["packets"]) > MAX_ITEMS:
         raise UserError(f"a post takes at most {MAX_ITEMS} packets; post more often")
-    packets = [shaped(packet, PACKET, "a packet") for packet in fields["packets"]]
+    packets = check(fields["packets"], list[Packet], "`packets`")
     packets.sort(key=lambda packet: packet["t"])
     layout = Layout(
         fields.get("radio", "remote"),

@@ -7,7 +7,7 @@ import socket
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import aiohttp
 import msgpack
@@ -22,6 +22,8 @@ from csi_agent.formats.packing import pack
 from csi_agent.network.connecting import client_tls, parse_url
 from csi_agent.network.http import posts
 from csi_agent.network.http.guard import checked_token
+from csi_agent.network.messages import from_json
+from csi_agent.schema import check
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +68,9 @@ class Sender:
         self._waiting_bytes = 0
         self._tasks: set[asyncio.Task] = set()
         self._problem: str | None = None
+        hub.problems["send_problem"] = lambda: (
+            self._problem and (f"CSI cannot be sent to {url}: {self._problem}.")
+        )
 
     def put(self, delivery: tuple[str, Chunk]) -> None:
         receiver, chunk = delivery
@@ -105,13 +110,21 @@ class Sender:
         try:
             async with self._session.post(self._url, data=body, allow_redirects=False) as response:
                 words = (await response.content.read(512)).decode(errors="replace").strip()
-                problem = None if response.status == 200 else f"{response.status} {words!r}"
+                problem = None if response.status == 200 else _refusal(response.status, words)
         except (aiohttp.ClientError, OSError, asyncio.TimeoutError) as error:
             problem = str(error) or "it does not answer"
         if problem != self._problem:
             self._problem = problem
             log.warning("posting to %s %s", self._url, f"fails: {problem}" if problem else "works")
         return not problem
+
+
+def _refusal(status: int, body: str) -> str:
+    if status == 401:
+        return "401, the token is wrong or missing; set `token` under [send] to the other agent's"
+    with suppress(UserError):
+        body = check(from_json(body.encode()), dict[str, str], "the reply").get("error", body)
+    return f"{status}, {body!r}"
 
 
 def split(chunk: Chunk) -> Iterator[Chunk]:

@@ -3,17 +3,18 @@
 import asyncio
 import logging
 import os
+from collections import Counter
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 
 from aiohttp import web
 
 from csi_agent.config import Config, Http
 from csi_agent.daemon.hub import Hub
 from csi_agent.errors import UserError
-from csi_agent.network.connecting import parse_url, server_tls
+from csi_agent.network.connecting import is_loopback, listen_address, page_url, server_tls
 from csi_agent.network.http import guard
-from csi_agent.network.http.api import Api
+from csi_agent.network.http.api import Api, RoomApi
 
 log = logging.getLogger(__name__)
 
@@ -24,14 +25,22 @@ HANDSHAKE_S = 5
 _UNHEARD = logging.Logger("unheard", logging.CRITICAL)
 
 
+def serving(hub: Hub, config: Config) -> AbstractAsyncContextManager[None]:
+    return listening(RoomApi(hub, config), config.http, hub.dropped)
+
+
 @asynccontextmanager
-async def serving(hub: Hub, config: Config) -> AsyncIterator[None]:
-    settings = config.http
-    host, port = _address(settings)
+async def listening(api: Api, settings: Http, dropped: Counter[str]) -> AsyncIterator[None]:
+    host, port = listen_address(settings)
+    if not (guard.checked_token("http.token", settings.token) or is_loopback(host)):
+        raise UserError(
+            f"others could reach {host}, and who is in a room is private; set `token` under [http] "
+            "in the config file (make one with `openssl rand -hex 16`), or listen at 127.0.0.1"
+        )
+    url = page_url(settings, host)
     files = settings.cert_file, settings.key_file
     tls = server_tls(*files) if any(files) else None
-    api = Api(hub, config)
-    app = web.Application(middlewares=[guard.guard(settings.token, hub.dropped)])
+    app = web.Application(middlewares=[guard.guard(settings.token, dropped, api.note_refusal)])
     app.add_routes(api.routes())
     app.on_response_prepare.append(guard.add_headers)
     runner = web.AppRunner(
@@ -49,12 +58,11 @@ async def serving(hub: Hub, config: Config) -> AsyncIterator[None]:
         transports = (each.transport for each in runner.server.connections)
         others = [t for t in transports if t and not t.is_closing()]
         if len(others) >= MAX_CONNECTIONS:
-            next(t for t in others if t not in api.streams.transports).abort()
-            hub.dropped["crowded_out_clients"] += 1
+            next(t for t in others if t not in api.streaming).abort()
+            dropped["crowded_out_clients"] += 1
         return runner.server()
 
     async with AsyncExitStack() as parts:
-        parts.enter_context(hub.reports.subscribed(api.remember))
         await runner.setup()
         parts.push_async_callback(runner.cleanup)
         try:
@@ -65,21 +73,5 @@ async def serving(hub: Hub, config: Config) -> AsyncIterator[None]:
             why = os.strerror(error.errno) if error.errno and error.errno > 0 else error
             raise UserError(f"cannot listen at {settings.listen}: {why}; change --http") from None
         parts.callback(listener.close)
-        shown = f"[{host}]" if ":" in host else host
-        log.info("the live page is at %s://%s:%d/", "https" if tls else "http", shown, port)
+        log.info("the live page is at %s", url)
         yield
-
-
-def _address(settings: Http) -> tuple[str, int]:
-    text = settings.listen or ""
-    example = "HOST:PORT for --http, such as 127.0.0.1:8080"
-    url, port = parse_url(f"127.0.0.1:{text}" if text.isdigit() else text, {"http": 0}, example)
-    host = url.hostname or ""
-    if not port or "@" in url.netloc:
-        raise UserError(f"expected {example}")
-    if not (guard.checked_token("http.token", settings.token) or guard.is_loopback(host)):
-        raise UserError(
-            f"others could reach {host}, and who is in a room is private; set `token` under [http] "
-            "in the config file (make one with `openssl rand -hex 16`), or listen at 127.0.0.1"
-        )
-    return host, port

@@ -14,6 +14,7 @@ from csi_agent.daemon.hub import Hub
 from csi_agent.features.grid import evenly
 from csi_agent.network.http.guard import Refusal
 from csi_agent.network.messages import to_json
+from csi_agent.report import Report
 from csi_agent.sensing.thinning import usable_tones
 
 MAX_STREAMS = 64
@@ -57,7 +58,7 @@ class Stream:
         self._ready = asyncio.Event()
         self._drawn = time.monotonic()  # how far the waterfall has got
 
-    def add_report(self, report: dict) -> None:
+    def add_report(self, report: Report) -> None:
         self._add(f"data: {to_json(report)}\n\n")
 
     def add_csi(self, delivery: tuple[str, Chunk]) -> None:

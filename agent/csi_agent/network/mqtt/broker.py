@@ -14,6 +14,7 @@ from paho.mqtt.client import MQTTMessage
 
 from csi_agent.config import Mqtt
 from csi_agent.errors import UserError
+from csi_agent.network.mqtt import twins
 from csi_agent.network.mqtt.address import Address
 from csi_agent.network.mqtt.outbox import Outbox
 from csi_agent.network.mqtt.session import Session
@@ -27,26 +28,38 @@ Handler = Callable[[str, bytes], None]
 
 
 class Broker:
-    """Use it on the event loop. `status_topic` says, retained, whether this process is there."""
+    """Use it on the event loop. `status_topic` says, retained, whether this process is there.
+
+    While an elder twin speaks under our name, it is as if the broker were away.
+    """
 
     def __init__(self, settings: Mqtt, status_topic: str, dropped: Counter[str]) -> None:
         self.on_connect: list[Callable[[], None]] = []
+        self.twins = twins.Twins()
+        self._claim_topic = f"{status_topic.rpartition('/')[0]}/claim"
         self._address = Address(settings)
         self._status_topic = status_topic
         self._dropped = dropped
         self._handlers: dict[str, tuple[Handler, bool]] = {}
         self._outbox = Outbox(settings.buffer_s, dropped)
-        self._held = False
+        self._held = self._is_leaving = False
         self._session: Session | None = None
         self._problem: str | None = None
 
     @property
     def connected(self) -> bool:
-        return bool(self._session and self._session.ready)
+        return bool(self._session and self._session.ready and not self.twins.must_yield)
+
+    @property
+    def local_address(self) -> str:
+        """Ours, on the way to the broker. For use while connected."""
+        connection: Any = self._session and self._session.client.socket()
+        return connection.getsockname()[0]
 
     @property
     def problem(self) -> str:
-        return f"no connection to {self._address}: {self._problem or 'connecting'}"
+        why = "a twin uses our name" if self.twins.must_yield else self._problem or "connecting"
+        return f"no connection to {self._address}: {why}"
 
     def subscribe(self, topic: str, handler: Handler, retained: bool = False) -> None:
         """Before `running`. What the broker kept is old news, and left out unless `retained`."""
@@ -54,7 +67,8 @@ class Broker:
 
     def send(self, topic: str, payload: bytes | str, retain: bool = False) -> bool:
         """Now or never, for what would be wrong later. False if it did not go."""
-        return bool(self._session and self._session.send(topic, payload, retain))
+        session = None if self.twins.must_yield else self._session
+        return bool(session and session.send(topic, payload, retain))
 
     def deliver(self, topic: str, payload: bytes) -> None:
         """Now or later, from a bounded buffer."""
@@ -68,26 +82,30 @@ class Broker:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        connecting = asyncio.create_task(self._keep_connected())
+        tasks = [asyncio.create_task(each) for each in (self._keep_connected(), self._keep_name())]
         try:
             yield
         finally:
-            connecting.cancel()
+            for task in tasks:
+                task.cancel()
+            self._is_leaving = True
             self.send(self._status_topic, OFFLINE, retain=True)  # A goodbye discards the will.
+            self._claim("")
             if self._session:
                 await self._session.close()
 
     async def _keep_connected(self) -> None:
         delay_s = FIRST_RETRY_S
         while True:
-            session = self._session = Session(self._address, self._status_topic, self._greet)
+            client_id = f"csi{self.twins.id}"
+            session = self._session = Session(
+                self._address, client_id, self._status_topic, self._greet
+            )
             began = time.monotonic()
             problem = await session.run()
             self._outbox.rewind()
             if time.monotonic() - began > 2 * LAST_RETRY_S:
                 delay_s = FIRST_RETRY_S
-            elif session.was_accepted:  # A broker throws out the older of two with one id.
-                problem += "; if this goes on, look for a twin with our room's or group's name"
             if problem != self._problem:
                 self._problem = problem
                 log.warning("%s", self.problem)
@@ -99,18 +117,55 @@ class Broker:
         client = self._session.client
         log.info("connected to %s as %s", self._address, self._status_topic.rpartition("/")[0])
         self._problem = None
-        for topic, (handler, retained) in self._handlers.items():
-            client.message_callback_add(topic, partial(self._receive, handler, retained))
-        client.subscribe([(topic, 0) for topic in self._handlers])
-        for callback in self.on_connect:
-            callback()
-        self.send(self._status_topic, ONLINE, retain=True)
-        self._drain()
+        own = {self._claim_topic: self._hear_claim, self._status_topic: self._hear_status}
+        handlers = self._handlers | {topic: (handler, False) for topic, handler in own.items()}
+        for topic, (handler, retained) in handlers.items():
+            receive = partial(self._receive, handler, retained, topic in own)
+            client.message_callback_add(topic, receive)
+        client.subscribe([(topic, 0) for topic in handlers])
+        self._speak_up()
+
+    def _speak_up(self) -> None:
+        self._claim(self.twins.claim)
+        if self.connected:
+            for callback in self.on_connect:
+                callback()
+            self.send(self._status_topic, ONLINE, retain=True)
+            self._drain()
+
+    async def _keep_name(self) -> None:
+        while True:
+            await asyncio.sleep(twins.REPEAT_S)
+            self._claim(self.twins.claim)
+            if self.twins.forget():
+                self._carry_on()
+
+    def _claim(self, payload: str) -> None:
+        if self._session:
+            self._session.send(self._claim_topic, payload)
+
+    def _hear_claim(self, _topic: str, payload: bytes) -> None:
+        if not payload:  # a goodbye
+            self._hear_status("", OFFLINE.encode())
+        elif self.twins.hear(payload):
+            log.warning("%s", self.twins.problem)
+            self._speak_up()
+
+    def _hear_status(self, _topic: str, payload: bytes) -> None:
+        """We are here, so it speaks of a twin, or of this process's forerunner."""
+        if payload == OFFLINE.encode() and not self._is_leaving:
+            self.twins.forget(silent_s=0)
+            self._carry_on()
+
+    def _carry_on(self) -> None:
+        """Subscribing again brings back what the broker has kept."""
+        if self._session and self._session.ready:
+            self._greet()
 
     def _receive(
-        self, handler: Handler, retained: bool, _client: Any, _: Any, message: MQTTMessage
+        self, handler: Handler, retained: bool, always: bool, _: Any, __: Any, message: MQTTMessage
     ) -> None:
-        if message.retain and not retained:
+        if (message.retain and not retained) or (self.twins.must_yield and not always):
             return
         try:
             handler(message.topic, bytes(message.payload))
@@ -121,7 +176,7 @@ class Broker:
             log.exception("a message could not be handled")
 
     def _drain(self) -> None:
-        if self._session and self._session.ready and not self._held:
+        if self.connected and not self._held:
             self._outbox.drain(self._send_confirmed)
 
     def _send_confirmed(self, topic: str, payload: bytes) -> int:

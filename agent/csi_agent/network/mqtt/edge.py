@@ -4,7 +4,7 @@ import asyncio
 import secrets
 import time
 import zlib
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
@@ -17,8 +17,8 @@ from csi_agent.link import Link
 from csi_agent.methods.contract import Method
 from csi_agent.network.messages import to_json
 from csi_agent.network.mqtt import answers, features
+from csi_agent.network.mqtt.agent import joined
 from csi_agent.network.mqtt.broker import Broker
-from csi_agent.network.mqtt.home_assistant import announcing
 from csi_agent.network.mqtt.topics import ONLINE, Topics, features_leaf
 from csi_agent.report import Report, make_report, no_answer, read_report
 from csi_agent.schema import check
@@ -34,10 +34,13 @@ async def serving(hub: Hub, config: Config) -> AsyncIterator[None]:
     edge = hub.room
     assert isinstance(edge, Edge)
     broker = Broker(config.mqtt, edge.topic("status"), hub.dropped)
-    edge.join(broker)
-    with announcing(hub, broker, config):
-        async with broker.running():
-            yield
+
+    def about() -> features.About:
+        return {"capacity": config.capacity, "page": hub.page, "attention": hub.known_faults()}
+
+    edge.join(broker, about)
+    async with joined(hub, broker, config):
+        yield
 
 
 class Edge:
@@ -60,8 +63,8 @@ class Edge:
         self._t = 0
         self.report = self._report(time.time(), observed=False)
 
-    def join(self, broker: Broker) -> None:
-        self._broker = broker
+    def join(self, broker: Broker, about: Callable[[], features.About]) -> None:
+        self._broker, self._about = broker, about
         broker.subscribe(self._topics.worker(self._group, "status"), self._hear_status, True)
         broker.subscribe(self.topic("report"), self._hear_report)
         broker.subscribe(self.topic("steering"), self._hear_steering)
@@ -71,7 +74,9 @@ class Edge:
     def step(self, t: int, observations: Mapping[str, Observation]) -> Report:
         self._roster.update(observations, max(t - self._t, 1))
         self._t, now = t, round(time.time(), 3)
-        message = features.Message(t, now, self.simulated, self._steering, observations)
+        message = features.Message(
+            t, now, self.simulated, self._steering, observations, self._about()
+        )
         packed = features.pack(message, self.method, self._needs_samples)
         self._broker.deliver(self.topic(features_leaf(self._group)), packed)
         self.report = self._report(now)

@@ -8,12 +8,14 @@ from typing import Annotated, Any, NamedTuple, TypedDict
 import msgpack
 import numpy as np
 
+from csi_agent.attention import daemons_own
 from csi_agent.errors import UserError, quoted
 from csi_agent.features.sample import MAX_PACKETS, MAX_TONES, Features, Sample
 from csi_agent.formats.packing import MAX_ANTENNAS
 from csi_agent.link import Link
 from csi_agent.methods.contract import Method
 from csi_agent.network.messages import from_msgpack
+from csi_agent.report import Attention
 from csi_agent.schema import Within, check, plain_name
 from csi_agent.sensing.receiver import Observation
 from csi_agent.sensing.timeline import MAX_RECEIVERS
@@ -21,6 +23,7 @@ from csi_agent.site.packing import pack_sample, unpack_sample
 
 FORMAT = 1
 MAX_BYTES = 16 << 20
+MAX_ABOUT_BYTES = 32 << 10
 MAX_FORM_BYTES = 2048
 MAX_COUNT = 2**32  # of seconds, or of packets in one
 MAX_FEATURE = 1000.0  # Features are logarithms and ratios.
@@ -30,11 +33,23 @@ Count = Annotated[int, Within(0, MAX_COUNT)]
 Losses = dict[Annotated[str, Within(0, 64)], Count]
 
 
+class About(TypedDict):
+    """What only the edge knows of its room."""
+
+    capacity: int | None
+    page: Annotated[str, Within(1, 512)] | None
+    attention: Annotated[list[Attention], Within(0, 64)]
+
+
+PLAIN_ROOM: About = {"capacity": None, "page": None, "attention": []}
+
+
 class MessageFields(TypedDict):
     t: Count
     time: float
     simulated: bool
     steering: int
+    about: bytes | None
     # form, features, packets, used, losses, sample
     receivers: dict[str, tuple[bytes, bytes, Count, Count, Losses, list | None]]
 
@@ -50,6 +65,7 @@ class Message(NamedTuple):
     simulated: bool
     steering: int  # the checksum of the worker's latest word to it
     observations: Mapping[str, Observation]
+    about: About = PLAIN_ROOM
 
 
 class Form(NamedTuple):
@@ -74,6 +90,7 @@ def pack(message: Message, method: Method, with_samples: bool) -> bytes:
         ]
     fields = message._asdict() | {"format": FORMAT, "model": method.model.digest}
     del fields["observations"]
+    fields["about"] = msgpack.packb(message.about, unicode_errors="replace")  # read only when new
     return msgpack.packb(fields | {"receivers": receivers})
 
 
@@ -89,6 +106,7 @@ class Reader:
     def __init__(self, method: Method, rooms: int) -> None:
         self._method = method
         self._form = lru_cache(maxsize=16 * rooms + MAX_RECEIVERS)(self._read_form)
+        self._about = lru_cache(maxsize=rooms)(_about)
         self._extremes = lru_cache(maxsize=None)(self._probe)  # Its keys are few.
 
     def unpack(self, payload: bytes) -> Message:
@@ -107,6 +125,7 @@ class Reader:
         if len(receivers) > MAX_RECEIVERS:
             raise UserError(f"expected at most {MAX_RECEIVERS} receivers")
         seen = {_name(name): self._observation(row) for name, row in receivers.items()}
+        fields["about"] = self._about(fields["about"])
         return Message(**fields, observations=seen)
 
     def _observation(self, row: tuple) -> Observation:
@@ -142,6 +161,15 @@ class Reader:
             if features := front_end.push(Sample(csi, t, np.zeros_like(t), tones)):
                 found.append({key: array.shape for key, array in features.items()})
         return [found[-1], found[0]] if found else [{}, {}]
+
+
+def _about(packed: bytes | None) -> About:
+    if packed is None:
+        return PLAIN_ROOM
+    if len(packed) > MAX_ABOUT_BYTES:
+        raise UserError(f"`about` is too large; expected {MAX_ABOUT_BYTES >> 10} KB at most")
+    about: About = check(from_msgpack(packed), About, "`about`")
+    return {**about, "attention": daemons_own(about["attention"])}
 
 
 @lru_cache(maxsize=1024)

@@ -14,7 +14,7 @@ import paho.mqtt.client as paho
 from paho.mqtt.enums import CallbackAPIVersion
 
 from csi_agent.network.mqtt.address import Address
-from csi_agent.network.mqtt.topics import OFFLINE, digest
+from csi_agent.network.mqtt.topics import OFFLINE
 
 KEEPALIVE_S = 10
 MAX_UNSENT_BYTES = 4 << 20
@@ -22,17 +22,19 @@ READS_PER_TURN = 64
 
 
 class Session:
-    def __init__(self, address: Address, status_topic: str, accepted: Callable[[], None]) -> None:
-        self.ready = self.was_accepted = False
+    def __init__(
+        self, address: Address, client_id: str, status_topic: str, accepted: Callable[[], None]
+    ) -> None:
+        self.ready = False
         self._address = address
         self._accepted = accepted
         self._loop = asyncio.get_running_loop()
         self._ended = self._loop.create_future()
         self._readable = select.poll()
         self._unsent_bytes = 0
-        # Always the same id, so that the broker runs a stale connection's will before we are back.
+        # With the same id each time, the broker runs a stale connection's will before we are back.
         self.client = client = paho.Client(
-            CallbackAPIVersion.VERSION2, f"csi{digest(status_topic)}", reconnect_on_failure=False
+            CallbackAPIVersion.VERSION2, client_id, reconnect_on_failure=False
         )
         client.will_set(status_topic, OFFLINE, qos=1, retain=True)
         if address.username:
@@ -107,7 +109,7 @@ class Session:
         if verdict.is_failure:
             self._end(f"it refused us ({verdict}); check the username and password")
         elif not self._ended.done():
-            self.ready = self.was_accepted = True
+            self.ready = True
             self._accepted()
 
     def _watch_writes(self, _client: Any, _: Any, connection: Any) -> None:

@@ -6,19 +6,25 @@ import time
 from collections import Counter, deque
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
+from typing import Any
 
 from csi_agent import methods
 from csi_agent.config import Config
+from csi_agent.daemon.hub import operation
 from csi_agent.daemon.systemd import Watchdog
 from csi_agent.errors import UserError
+from csi_agent.features.recent import HOLD_S
+from csi_agent.history.recorder import History
 from csi_agent.network.messages import to_json
 from csi_agent.network.mqtt import answers
 from csi_agent.network.mqtt.broker import Broker
 from csi_agent.network.mqtt.features import Message, Reader
+from csi_agent.network.mqtt.overview import Overview
 from csi_agent.network.mqtt.tenant import Tenant
 from csi_agent.network.mqtt.topics import Topics, features_leaf, identifier, room_at
+from csi_agent.report import Report
 from csi_agent.room import Room
 
 log = logging.getLogger(__name__)
@@ -33,11 +39,16 @@ MAX_EARLY_MESSAGES = 32  # kept while a room's site is being opened
 async def serving(config: Config) -> AsyncIterator["Worker"]:
     worker = Worker(config)
     log.info("working for the group %r; sites in %s", config.mqtt.group, config.site)
-    try:
-        async with worker.broker.running():
-            yield worker
-    finally:
-        worker.close()
+    async with AsyncExitStack() as parts:
+        await parts.enter_async_context(worker.history.running())
+        parts.callback(worker.close)
+        if config.http.listen:
+            from csi_agent.network.http import api, server
+
+            listening = server.listening(api.WorkerApi(worker), config.http, worker.dropped)
+            await parts.enter_async_context(listening)
+        await parts.enter_async_context(worker.broker.running())
+        yield worker
 
 
 class Worker:
@@ -53,10 +64,38 @@ class Worker:
         self._tenants: dict[str, Tenant] = {}
         self._failed: dict[str, tuple[str, float]] = {}  # why, and when
         self._seconds_taken = 0
-        self._dropped: Counter[str] = Counter()
-        self.broker = Broker(config.mqtt, topics.worker(config.mqtt.group, "status"), self._dropped)
+        self.dropped: Counter[str] = Counter()
+        self.broker = Broker(config.mqtt, topics.worker(config.mqtt.group, "status"), self.dropped)
         self.broker.subscribe(topics.every_room(features_leaf(config.mqtt.group)), self._take)
         self.broker.subscribe(topics.every_room("command"), self._obey)
+        self.history = History(config.history, config.history_file, self.dropped)
+        self.overview = Overview(self.history, config.mqtt.max_rooms)
+        if config.http.listen:
+            self.broker.subscribe(topics.every_room("report"), self._hear_report)
+            self.broker.subscribe(topics.every_room("status"), self._hear_status, retained=True)
+
+    @property
+    def obstacle(self) -> str | None:
+        return None if self.broker.connected else f"The worker has {self.broker.problem}."
+
+    def reports(self) -> list[Report]:
+        return self.overview.reports(self.obstacle)
+
+    def health(self) -> dict[str, Any]:
+        problems = self.obstacle, self.broker.twins.problem, self.history.problem
+        return {
+            "rooms": len(self._tenants),
+            "failed_rooms": len(self._failed),
+            "seconds_taken": self._seconds_taken,
+            "cpu_s": round(time.process_time(), 2),
+            "dropped": self.dropped,
+            "problems": [each for each in problems if each],
+        }
+
+    async def request(self, request: Any) -> dict[str, Any]:
+        if operation(request) != "history":
+            raise UserError("this is a worker, which answers only `history`; ask the room's edge")
+        return await self.history.ask(request)
 
     async def run(self) -> None:
         watchdog, health_due = Watchdog(), 0.0
@@ -67,7 +106,7 @@ class Worker:
             self._failed = {k: v for k, v in self._failed.items() if now - v[1] < RETRY_S}
             for level, tenant in list(self._tenants.items()):
                 if now - tenant.heard > FORGET_S:
-                    del self._tenants[level]
+                    self._evict(level)
                 elif self.broker.connected:
                     self._apart(level, tenant.tick, now)
             if now >= health_due and self._send_health():
@@ -83,7 +122,7 @@ class Worker:
         try:
             message = self._reader.unpack(payload)
             if tenant := self._tenants.get(level):
-                self._apart(level, tenant.take, message)
+                self._apart(level, partial(self._answer, level, tenant), message)
             else:
                 self._waiting_line(level).append(message)
             self._seconds_taken += 1
@@ -95,6 +134,14 @@ class Worker:
         level = self._topics.level_in(topic)
         if tenant := self._tenants.get(level):  # Any other room is somebody else's.
             self._apart(level, tenant.obey, payload)
+
+    def _hear_report(self, topic: str, payload: bytes) -> None:
+        tenant = self._tenants.get(level := self._topics.level_in(topic))
+        if not tenant or time.monotonic() - tenant.heard > HOLD_S:  # Otherwise it is our own.
+            self.overview.hear_report(level, payload)
+
+    def _hear_status(self, topic: str, payload: bytes) -> None:
+        self.overview.hear_status(self._topics.level_in(topic), payload)
 
     def _waiting_line(self, level: str) -> deque[Message]:
         if level in self._failed:
@@ -116,7 +163,15 @@ class Worker:
         if not opened.cancelled():
             tenant = self._tenants[level] = Tenant(opened.result(), partial(self._send, level))
             for message in early:
-                tenant.take(message)
+                self._answer(level, tenant, message)
+
+    def _answer(self, level: str, tenant: Tenant, message: Message) -> None:
+        if report := tenant.take(message):
+            self.overview.add(level, report)
+
+    def _evict(self, level: str) -> None:
+        if tenant := self._tenants.pop(level, None):
+            self._opener.submit(tenant.room.close)  # It saves, and must end before a reopening.
 
     def _apart(self, level: str, work: Callable, argument: object) -> None:
         """Whatever goes wrong here closes this room alone, for a while."""
@@ -125,20 +180,13 @@ class Worker:
         except Exception as error:
             expected = isinstance(error, UserError | OSError)
             log.error("the room %s failed: %s", level, error, exc_info=not expected)
-            self._tenants.pop(level, None)
+            self._evict(level)
             self._failed[level] = str(error) if expected else "see its log", time.monotonic()
 
     def _send(self, level: str, leaf: str, payload: bytes | str) -> None:
         if not self.broker.send(self._topics.at(level, leaf), payload):
-            self._dropped["mqtt_messages"] += 1
+            self.dropped["mqtt_messages"] += 1
 
     def _send_health(self) -> bool:
-        health = {
-            "rooms": len(self._tenants),
-            "failed_rooms": len(self._failed),
-            "seconds_taken": self._seconds_taken,
-            "cpu_s": round(time.process_time(), 2),
-            "dropped": self._dropped,
-        }
         topic = self._topics.worker(self._config.mqtt.group, "health")
-        return self.broker.send(topic, to_json(health))
+        return self.broker.send(topic, to_json(self.health()))

@@ -1,0 +1,93 @@
+"""What in a report needs a person, in the words that every view shows."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from csi_agent.report import Attention, Report
+
+KINDS = (  # worst first
+    "offline",
+    "twin",
+    "refused_receiver",
+    "no_signal",
+    "no_worker",
+    "changed",
+    "silent_receiver",
+    "over_capacity",
+    "site_problem",
+    "send_problem",
+    "history_problem",
+    "untaught",
+)
+# Only its daemon can know of these. The others follow from the rest of a report.
+DAEMONS_OWN = ("offline", "twin", "refused_receiver", "send_problem", "history_problem")
+OF_STATES = {
+    "no_signal": "no_signal",
+    "weak_signal": "no_signal",
+    "no_worker": "no_worker",
+    "link_changed": "changed",
+    "room_changed": "changed",
+}
+MAX_NAMED = 8  # receivers in one sentence
+
+
+def attention(report: Report, known: Sequence[Attention] = ()) -> list[Attention]:
+    """`known` is what the report cannot show."""
+    if offline := [each for each in known if each["kind"] == "offline"]:
+        return offline  # Nothing else is known of it then.
+    found: list[Attention] = [{"kind": kind, "text": text} for kind, text in _faults(report)]
+    return sorted([*known, *found], key=lambda each: KINDS.index(each["kind"]))
+
+
+def daemons_own(found: Iterable[Attention]) -> list[Attention]:
+    return [each for each in found if each["kind"] in DAEMONS_OWN]
+
+
+def _faults(report: Report) -> Iterator[tuple[str, str]]:
+    state, count, capacity = report["state"], report["count"], report.get("capacity")
+    if state == "no_signal":
+        yield state, _silence(report)
+    elif state in OF_STATES:
+        yield OF_STATES[state], report["reason"] or state
+    for name, receiver in report["receivers"].items() if state != "no_signal" else ():
+        if receiver["state"] == "no_signal":
+            silent = _silent_for(receiver["silent_s"])
+            advice = "The count may be wrong without it. Check its power and its connection."
+            yield "silent_receiver", f"Receiver {name} {silent}. {advice}"
+        elif state == "ok" and OF_STATES.get(receiver["state"]) == "changed":
+            what = "hears the room" if receiver["state"] == "room_changed" else "has the link"
+            advice = "Put it back as it was, or teach the room again."
+            yield "changed", f"Receiver {name} no longer {what} that was taught. {advice}"
+    if count and capacity and count > capacity:
+        yield "over_capacity", f"{count} people are in a room for {capacity}."
+    if problem := report.get("site_problem"):
+        yield "site_problem", problem
+    if report["adapted"] is False:
+        yield "untaught", "The room has not been taught, so its count is rough. Teach it."
+
+
+def _silence(report: Report) -> str:
+    sources = report.get("sources")
+    words = [report["reason"] or "No CSI arrives."]
+    silent = [(n, r) for n, r in report["receivers"].items() if r["state"] == "no_signal"]
+    words += [f"Receiver {name} {_silent_for(r['silent_s'])}." for name, r in silent[:MAX_NAMED]]
+    problems = [each["problem"] for each in sources or () if each.get("problem")]
+    if problems:
+        words += [f"The radio's fault: {str(each).rstrip('.')}." for each in problems[:MAX_NAMED]]
+    elif sources == []:
+        words.append(
+            "This agent has no radio of its own and waits for receivers to post to it. "
+            "Check that they have power, that they run, and that they can reach its address."
+        )
+    else:
+        words.append("Check that the transmitter is on, and that it sends on the radio's channel.")
+    return " ".join(words)
+
+
+def _silent_for(seconds: int | None) -> str:
+    """Coarsely, so that the words do not change each second."""
+    if seconds is None:
+        return "has not been heard since the start"
+    for unit, size_s in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * size_s:
+            return f"has been silent for {seconds // size_s} {unit}"
+    return f"has been silent for over {max(seconds // 30 * 30, 5)} s"

@@ -1,0 +1,124 @@
+"""A worker's view of the building: each room's latest report, its own or off the broker."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from csi_agent.attention import attention, daemons_own
+from csi_agent.errors import UserError
+from csi_agent.history import table
+from csi_agent.history.periods import DAY_S, zone_named
+from csi_agent.history.recorder import SAVE_S, SLACK_S, History
+from csi_agent.network.messages import from_json
+from csi_agent.network.mqtt.topics import OFFLINE, room_at
+from csi_agent.report import Attention, Report, Signal, make_report, no_answer, read_report
+
+OFFLINE_S = 10  # without a report
+MAX_OTHER_ROOMS = 5000
+MAX_REPORT_BYTES = 64 << 10
+MAX_UNPROVEN_DELAY_S = 120  # that a clock is believed about before it has been compared with ours
+SUMMARY = ("room", "state", "count", "count_text", "occupied", "simulated", "attention")
+
+
+@dataclass
+class Entry:
+    name: str
+    known: float  # since when, or when its latest report came
+    report: Report | None = None
+    has_left: bool = False
+    skew_s: float | None = None  # our clock less its own
+
+    def delay_s(self, sent: float, now: float) -> float | None:
+        """How old its report is, if that can be told. A backlog comes in a rush."""
+        lag_s = time.time() - sent
+        if self.report and 0.5 <= now - self.known <= 2.5:
+            self.skew_s = lag_s
+        most_s = MAX_UNPROVEN_DELAY_S if self.skew_s is None else DAY_S
+        delay_s = lag_s - (self.skew_s or 0)
+        return max(delay_s, 0) if -SLACK_S <= delay_s <= most_s else None
+
+
+class Overview:
+    """Rooms go by their topic level."""
+
+    def __init__(self, history: History, max_rooms: int) -> None:
+        self._history = history
+        self._max_rooms = max_rooms + MAX_OTHER_ROOMS
+        self._entries: dict[str, Entry] = {}
+        self._today: tuple[object, dict[str, Any]] = None, {}
+
+    def add(self, level: str, report: Report) -> None:
+        entry, now = self._entry(level), time.monotonic()
+        if (delay_s := entry.delay_s(report.get("time", 0), now)) is not None:
+            self._history.add(entry.name, report["count"], report["occupied"], delay_s)
+        entry.report, entry.known, entry.has_left = report, now, False
+
+    def hear_report(self, level: str, payload: bytes) -> None:
+        if len(payload) > MAX_REPORT_BYTES:
+            raise UserError(
+                f"the report is too large; expected {MAX_REPORT_BYTES >> 10} KB at most"
+            )
+        report = read_report(from_json(payload))
+        if not any(each["kind"] == "offline" for each in report.get("attention", ())):
+            self.add(level, report)  # Otherwise another worker speaks for an edge that has gone.
+
+    def hear_status(self, level: str, payload: bytes) -> None:
+        if not payload:  # It was retired.
+            self._entries.pop(level, None)
+        elif not level.startswith("@"):
+            self._entry(level).has_left = payload == OFFLINE.encode()
+
+    def reports(self, obstacle: str | None = None) -> list[Report]:
+        """By name. `obstacle` is why no room can be heard."""
+        return [self._latest(entry, obstacle) for entry in self._by_name()]
+
+    async def summary(self, zone: str | None, obstacle: str | None) -> list[dict[str, Any]]:
+        today, now, rooms = await self._use_today(zone), time.monotonic(), []
+        for entry in self._by_name():
+            report: Any = self._latest(entry, obstacle)
+            rooms.append(
+                {key: report[key] for key in SUMMARY}
+                | {key: report.get(key) for key in ("capacity", "page")}
+                | {"silent_s": int(now - entry.known) if entry.report else None}
+                | {"today": today.get(entry.name)}
+            )
+        return rooms
+
+    def _entry(self, level: str) -> Entry:
+        if level not in self._entries:
+            name = room_at(level)
+            if len(self._entries) >= self._max_rooms:  # The longest silent gives up its place.
+                del self._entries[min(self._entries, key=lambda key: self._entries[key].known)]
+            self._entries[level] = Entry(name, time.monotonic())
+        return self._entries[level]
+
+    def _by_name(self) -> list[Entry]:
+        return sorted(self._entries.values(), key=lambda entry: entry.name)
+
+    def _latest(self, entry: Entry, obstacle: str | None) -> Report:
+        """An old count must not pass for the present."""
+        signal: Signal = {"packets": 0, "rate_hz": 0, "losses": {}, "receivers": {}}
+        report = entry.report or make_report(
+            0, "", False, no_answer("warming_up", "Its first report is awaited."), signal, None, []
+        )
+        report = {**report, "room": entry.name}
+        if entry.has_left or time.monotonic() - entry.known > OFFLINE_S:
+            why = obstacle or "No reports come. Check that its agent runs and reaches the broker."
+            found: list[Attention] = [{"kind": "offline", "text": why}]
+            return {**report, **no_answer("offline", why), "receivers": {}, "attention": found}
+        report["attention"] = attention(report, daemons_own(report.get("attention", ())))
+        return report
+
+    async def _use_today(self, zone: str | None) -> dict[str, Any]:
+        zone_named(zone)
+        if (asked := (zone, time.monotonic() // SAVE_S, len(self._entries))) != self._today[0]:
+            today = {}
+            with suppress(UserError):  # The counts are of use without a history.
+                answer = await self._history.ask({"by": "day", "from": "today", "timezone": zone})
+                for _, room, *measures in table.rows(answer):
+                    use = today[room] = dict(zip(table.MEASURES, measures, strict=True))
+                    answered_s = answer["seconds"][-1] * use["coverage"]
+                    use["occupied_s"] = round(answered_s * (use["occupied_share"] or 0))
+            self._today = asked, today
+        return self._today[1]

@@ -1,3 +1,0 @@
-from csi_agent.room import OPERATIONS, Room
-
-__all__ = ["OPERATIONS", "Room"]
