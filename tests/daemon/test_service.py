@@ -71,7 +71,7 @@ def test_it_stops_cleanly_while_it_is_still_starting(tmp_path):
         finally:
             process.terminate()
         assert process.wait(PATIENCE_S) == 0
-    assert list(tmp_path.iterdir()) == []
+    assert [path.name for path in tmp_path.iterdir()] == ["site-history.sqlite"]
 
 
 @pytest.mark.parametrize(
