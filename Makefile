@@ -1,5 +1,6 @@
 # Each development target sets up what it needs in .venv.
 PYTHON ?= python3
+ENGINE ?= docker
 VENV := .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
@@ -10,7 +11,8 @@ SCRIPTS = $(shell git grep -lIE '^.(!/usr/bin/env bash|!/bin/sh| shellcheck shel
 # systemd-python has no wheel: without libsystemd's headers its tests skip.
 SYSTEMD_EXTRA = $(shell pkg-config --exists libsystemd 2>/dev/null && echo ,systemd)
 
-.PHONY: demo test lint bench accuracy fuzz soak models comparison install uninstall
+.PHONY: demo test test-kernel test-packages home-assistant lint bench accuracy fuzz soak models
+.PHONY: comparison install uninstall deb container addon
 
 demo: $(BASE)
 	$(BIN)/python demo/demo.py
@@ -18,6 +20,18 @@ demo: $(BASE)
 # Two workers fill two cores; PyTorch's own threads would only spin against them.
 test: $(DEV)
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadgroup $(ARGS)
+
+# These take minutes each, and need root.
+test-kernel: $(DEV)
+	$(BIN)/python -m pytest -m slow tests/firmware_hooks $(ARGS)
+
+test-packages: $(DEV)
+	$(BIN)/python -m pytest -m slow tests/system $(ARGS)
+
+home-assistant: $(DEV)
+	$(BIN)/python tests/network/home_assistant_rig.py install
+	HOME_ASSISTANT=build/home-assistant $(BIN)/python -m pytest -m '' \
+		tests/network/real_home_assistant.py $(ARGS)
 
 lint: $(DEV)
 	$(BIN)/ruff check
@@ -45,6 +59,19 @@ comparison: $(DEV)
 
 install uninstall:
 	systemd/install.sh $@
+
+deb: | $(BIN)/pip
+	$(BIN)/python packaging/deb/build.py dist $(ARCH)
+
+# One folder is both the image's build context and the Home Assistant add-on.
+addon:
+	rm -rf dist/addon
+	packaging/copy-source dist/addon/source
+	cp -R packaging/container/. dist/addon
+
+container: addon
+	$(ENGINE) build $(if $(BASE_IMAGE),--build-arg BASE_IMAGE=$(BASE_IMAGE)) $(ARGS) \
+		--tag csi-agent dist/addon
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -1,34 +1,29 @@
 #!/usr/local/lib/csi-agent/bin/python -I
-"""A systemd generator: gives csi-agent.service the rights that its configured sources need."""
+"""A systemd generator: gives each room's service the rights that its configured sources need."""
 
 import shutil
 import sys
 from pathlib import Path
 
-from csi_agent import config
+from csi_agent import config, paths
 from csi_agent.errors import UserError
-from csi_agent.sources import Spec
-
-CONFIG = "/etc/csi-agent/config.toml"
-RIGHTS = {
-    "intel5300": ["netlink"],
-    "iwlwifi": ["netlink"],
-    "mt76": ["netlink"],
-    "ath9k": ["devices"],
-    "esp32": ["devices", "serial"],
-}
+from csi_agent.radios import KINDS
+from csi_agent.sources.spec import Spec
 
 
-def grant(generated: Path) -> None:
-    drop_ins = generated / "csi-agent.service.d"
+def grant(settings: Path, drop_ins: Path) -> None:
     drop_ins.mkdir(exist_ok=True)
-    for source in config.load(CONFIG).sources:
-        for right in RIGHTS.get(Spec.parse(source).kind, []):
+    for source in config.load(settings).sources:
+        kind = KINDS.get(Spec.parse(source).kind)
+        for right in kind.rights if kind else ():
             shutil.copy(Path(sys.prefix, "rights", f"{right}.conf"), drop_ins)
 
 
 if __name__ == "__main__":
-    try:
-        grant(Path(sys.argv[1]))
-    except (UserError, OSError) as error:
-        sys.exit(f"csi-agent: {error}")
+    units = {f"csi-agent@{file.stem}": file for file in paths.ROOM_CONFIGS.glob("*.toml")}
+    units["csi-agent"] = paths.ROOM_CONFIGS.with_name("config.toml")
+    for unit, file in units.items():
+        try:
+            grant(file, Path(sys.argv[1], f"{unit}.service.d"))
+        except (UserError, OSError) as error:  # One room's mistake must not cost another's rights.
+            print(f"csi-agent: {error}", file=sys.stderr)

@@ -23,7 +23,7 @@ def room_socket(instance: str) -> Path:
 
 
 def room_site(instance: str) -> Path:
-    return SYSTEM_STATE / "rooms" / instance / "site"
+    return SYSTEM_STATE.with_name("csi-agent-rooms") / instance / "site"
 
 
 def default_socket() -> Path:

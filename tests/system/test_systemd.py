@@ -1,16 +1,15 @@
 """`make install` into a folder, which then boots a real systemd in namespaces of its own."""
 
-import json
 import os
-import subprocess
+import re
 import time
-import uuid
 from pathlib import Path
 
 import pytest
 
 from daemons import until
 from support import ROOT, program, require
+from system.machine import boot
 from system.roots import debian, run
 
 pytestmark = pytest.mark.xdist_group("systemd")
@@ -25,9 +24,9 @@ PACKAGES = [
     "sed",
     "util-linux",
     "passwd",
-    "iputils-ping",
+    "tzdata",
 ]
-UNITS = ["csi-agent.service", "csi-agent.socket", "csi-agent-traffic.service"]
+UNITS = [path.name.replace("@", "@hall") for path in ROOT.glob("systemd/*.s[eo]*")]
 SIMULATED = "sim:speed=20,scene=/srv/scene"
 CAP_NET_ADMIN = 1 << 12
 
@@ -45,76 +44,20 @@ def root(tmp_path_factory):
     run(program("systemd-sysusers"), f"--root={root}")
     run("cp", "-a", ROOT / "systemd", root / "srv")
     (root / "srv/scene").write_text("0")
-    # Without an id this would be a first boot, which enables every unit.
-    (root / "etc/machine-id").write_text(uuid.uuid4().hex + "\n")
     make("install", root, f"SOURCE={SIMULATED}")
     return root
 
 
-class Machine:
-    def __init__(self, root, pid):
-        self.root = root
-        self.enter = [
-            "nsenter",
-            f"--target={pid}",
-            "--all",
-            "env",
-            "-i",
-            "PATH=/usr/local/bin:/usr/bin:/usr/sbin",
-        ]
-
-    def __call__(self, command):
-        return run(*self.enter, *command.split()).strip()
-
-    def attempt(self, command):
-        return subprocess.run([*self.enter, *command.split()], capture_output=True, text=True)
-
-    def service(self, name):
-        return self(f"systemctl show --value --property={name} csi-agent.service")
-
-    def report(self):
-        return json.loads(self("csi-agent status --json"))
-
-    def daemon(self, field):
-        status = self(f"cat /proc/{self.service('MainPID')}/status")
-        return dict(line.split(":", 1) for line in status.splitlines())[field].split()
-
-    def use(self, source, more=""):
-        config = f'version = 1\nsources = ["{source}"]\n{more}'
-        (self.root / "etc/csi-agent/config.toml").write_text(config)
-        self("systemctl daemon-reload")
-        self("systemctl reset-failed")
-        self("systemctl restart csi-agent.service")
-
-
 @pytest.fixture(scope="module")
 def booted(root):
-    mounts = run("findmnt", "--noheadings", "--types=cgroup2", "--output=TARGET").split()
-    cgroup = Path(mounts[0], f"csi-agent-test-{uuid.uuid4().hex}")
-    cgroup.mkdir()
-    boot = subprocess.Popen([Path(__file__).with_name("boot.sh"), root, cgroup])
-    try:
-        first = cgroup / "init.scope/cgroup.procs"
-        pid = until(
-            lambda: first.exists() and set(first.read_text().split()) - {"0", str(boot.pid)}
-        )
-        machine = Machine(root, min(map(int, pid)))
-        until(lambda: machine.attempt("systemctl is-active basic.target").returncode == 0)
+    with boot(root) as machine:
         machine("useradd --user-group installer")
         machine("useradd --user-group stranger")
         machine("env SUDO_USER=installer /srv/install.sh start")
         for device, group in [("CSI_dev", "csi-agent"), ("ttyUSB0", "dialout")]:
-            machine(
-                f"mknod --mode=660 /dev/{device} c 1 3"
-            )  # /dev/null, which opens like any other
+            machine(f"mknod --mode=660 /dev/{device} c 1 3")  # /dev/null, which opens like any
             machine(f"chgrp {group} /dev/{device}")
         yield machine
-    finally:
-        boot.kill()
-        boot.wait()
-        until(lambda: "populated 0" in (cgroup / "cgroup.events").read_text())
-        for folder, _, _ in os.walk(cgroup, topdown=False):
-            Path(folder).rmdir()
 
 
 @pytest.fixture
@@ -202,8 +145,88 @@ def test_the_traffic_unit_pings_for_as_long_as_the_daemon_runs(machine):
     assert machine.attempt("systemctl is-active csi-agent-traffic.service").stdout == "inactive\n"
 
 
+@pytest.fixture
+def rooms(machine):
+    """Starts rooms as the manual says, and takes them away again."""
+    names = []
+
+    def add(name, source, more=""):
+        names.append(name)
+        machine(f"csi-agent init /etc/csi-agent/rooms/{name}.toml --source {source}")
+        with (machine.root / f"etc/csi-agent/rooms/{name}.toml").open("a") as config:
+            config.write(more)
+        machine(f"systemctl enable --now csi-agent@{name}")
+        return f"--socket /run/csi-agent/{name}.sock"
+
+    yield add
+    for name in names:
+        machine(f"systemctl disable --now csi-agent@{name}.socket csi-agent@{name}.service")
+        machine(f"rm /etc/csi-agent/rooms/{name}.toml")
+
+
+def test_each_room_has_its_own_name_socket_site_and_rights(machine, rooms):
+    machine.use("sim:speed=20")
+    hall = rooms("hall", "sim:speed=20")
+    lab = rooms("lab-2", "intel5300", '[radio]\nping = "127.0.0.1"')
+    machine(f"csi-agent adapt --samples 20 --count 0 {hall}")
+    until(lambda: machine.report(hall)["adapted"])
+    assert (machine.report(hall)["room"], machine.report(lab)["room"]) == ("hall", "lab-2")
+    assert not machine.report(lab)["adapted"]
+    assert (machine.root / "var/lib/csi-agent-rooms/hall/site/site.json").is_file()
+    rights = [int(machine.daemon("CapEff", f"@{name}")[0], 16) for name in ("hall", "lab-2")]
+    assert rights == [0, CAP_NET_ADMIN]
+    traffic = machine("systemctl list-units --plain --no-legend --state=running csi-agent-t*")
+    assert "csi-agent-traffic@lab-2.service" in traffic
+
+    machine("systemctl stop csi-agent@hall.service")
+    assert machine.service("SubState", "@lab-2") == machine.service("SubState") == "running"
+    assert machine.report(hall)["adapted"]  # The socket has started it again.
+
+
+def test_a_room_whose_config_says_nothing_is_no_twin_of_another(machine, rooms):
+    attic = rooms("attic", "sim")
+    (machine.root / "etc/csi-agent/rooms/attic.toml").write_text('sources = ["sim:speed=20"]')
+    machine("systemctl restart csi-agent@attic")
+    machine(f"csi-agent adapt --samples 20 --count 0 {attic}")
+    assert machine.report(attic)["room"] == "attic"
+    assert (machine.root / "var/lib/csi-agent-rooms/attic/site/site.json").is_file()
+    assert until(lambda: list(machine.root.glob("var/lib/csi-agent-rooms/attic/*.sqlite")))
+
+
+def test_udp_boards_reach_their_own_room_inside_the_sandbox(machine, rooms):
+    sockets = {
+        port: rooms(f"r{port}", f"udp:0.0.0.0:{port},from=127.0.0.1") for port in (5006, 5007)
+    }
+    with machine.board(5006):
+        until(lambda: machine.report(sockets[5006])["occupied"] is not None)
+    assert machine.report(sockets[5007])["state"] == "no_signal"
+
+
+def test_the_units_ask_nothing_that_systemd_237_would_take_amiss():
+    """It skips keys that it does not know, but an unknown group empties a list of allowed calls."""
+    groups_in_237 = """aio basic-io chown clock cpu-emulation debug default file-system io-event ipc
+        keyring memlock module mount network-io obsolete privileged process raw-io reboot resources
+        setuid signal swap sync timer"""
+    for unit in ROOT.glob("systemd/*.service"):
+        filters = re.findall(r"(?m)^SystemCallFilter=.*", unit.read_text())
+        assert filters and set(re.findall(r"@([\w-]+)", str(filters))) <= set(groups_in_237.split())
+        if state := re.search(r"(?m)^StateDirectory=(.*)", unit.read_text()):
+            assert f"\nEnvironment=STATE_DIRECTORY=/var/lib/{state[1]}\n" in unit.read_text()
+
+
+@pytest.mark.parametrize("name", ["csi-agent", "csi-agent-traffic"])
+def test_a_room_has_the_same_sandbox_as_the_main_service(name):
+    def sandbox(unit):
+        lines = (ROOT / "systemd" / unit).read_text().partition("\nUser=")[2].splitlines()
+        return [line for line in lines if not re.match("StateDirectory=|Environment=|Also=", line)]
+
+    assert sandbox(f"{name}@.service") == sandbox(f"{name}.service") != []
+
+
 def test_installing_again_and_uninstalling_keep_the_config_and_the_site(root, tmp_path):
-    kept = [tmp_path / "etc/csi-agent/config.toml", tmp_path / "var/lib/csi-agent/site/labels"]
+    names = ["config.toml", "rooms/hall.toml"], ["csi-agent/site/labels", "csi-agent-rooms/hall/a"]
+    kept = [tmp_path / "etc/csi-agent" / name for name in names[0]]
+    kept += [tmp_path / "var/lib" / name for name in names[1]]
     for file in kept:
         file.parent.mkdir(parents=True)
         file.write_text("mine")
@@ -214,6 +237,9 @@ def test_installing_again_and_uninstalling_keep_the_config_and_the_site(root, tm
     unit = (tmp_path / "etc/systemd/system/csi-agent.service").read_text()
     assert "ExecStart=/opt/csi/bin/csi-agent run" in unit
     assert str(tmp_path) not in unit + (tmp_path / "opt/csi/bin/csi-agent").read_text()
+    enabled = tmp_path / "etc/systemd/system/multi-user.target.wants/csi-agent@hall.service"
+    enabled.parent.mkdir()
+    enabled.symlink_to("../csi-agent@.service")
     make("uninstall", tmp_path, "PREFIX=/opt/csi")
     left = {path: path.read_text() for path in tmp_path.rglob("*") if not path.is_dir()}
     assert left == dict.fromkeys(kept, "mine")

@@ -20,6 +20,7 @@ COMMANDS = {
     "replay": "run recordings through the daemon's pipeline",
     "inspect": "show what a capture holds",
     "doctor": "find out why no CSI arrives",
+    "init": "write a new config file",
     "radio": "set the radio up, put it back, or keep packets flowing",
     "record": "save a labelled capture",
     "simulate": "write a simulated capture",

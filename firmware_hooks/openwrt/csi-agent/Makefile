@@ -29,9 +29,7 @@ define Package/csi-agent/conffiles
 endef
 
 define Build/Prepare
-	$(INSTALL_DIR) $(PKG_BUILD_DIR)
-	cd $(CHECKOUT) && $(CP) setup.py setup.cfg pyproject.toml MANIFEST.in README.md \
-		agent models firmware_hooks $(PKG_BUILD_DIR)/
+	$(CHECKOUT)/packaging/copy-source $(PKG_BUILD_DIR)
 endef
 
 define Py3Package/csi-agent/filespec

@@ -1,0 +1,92 @@
+"""`csi-agent init`: writes a new config, as every installer does."""
+
+import argparse
+import json
+import os
+import re
+import secrets
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import csi_agent
+from csi_agent import config, paths
+from csi_agent.errors import UserError
+from csi_agent.sources.spec import Spec
+
+SAMPLE = Path(csi_agent.__file__).with_name("sample_config.toml")
+INSTANCE = re.compile(r"(?!csi-agent$)[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file",
+        type=Path,
+        metavar="FILE",
+        help=f"where to write it; {paths.ROOM_CONFIGS}/NAME.toml is for the unit csi-agent@NAME",
+    )
+    parser.add_argument(
+        "--source", metavar="SPEC", action="append", default=[], help="once per receiver"
+    )
+    parser.add_argument(
+        "--room", metavar="NAME", help="the room's name (default: that NAME, or a random one)"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    instance = _instance(args.file)
+    room = args.room or instance or paths.fresh_room_name()
+    text = _sample(room, args.source, instance)
+    _create(args.file, text)
+    print(f"Wrote {args.file}: the room {room}, with {' and '.join(args.source) or 'no source'}.")
+    if instance:
+        print(f"Start it: sudo systemctl enable --now csi-agent@{instance}")
+        print(f"Teach it: sudo csi-agent adapt --socket {paths.room_socket(instance)}")
+
+
+def _instance(file: Path) -> str | None:
+    """The NAME of csi-agent@NAME.service, if that unit reads this file."""
+    if file.resolve().parent != paths.ROOM_CONFIGS.resolve():
+        return None
+    if file.suffix != ".toml" or not INSTANCE.fullmatch(file.stem):
+        raise UserError(
+            f"{file.name!r} cannot name a unit; expected letters, digits, - or _ and then .toml, "
+            "such as meeting-2.toml. Give the room any name with --room"
+        )
+    return file.stem
+
+
+def _sample(room: str, sources: list[str], instance: str | None) -> str:
+    from csi_agent.daemon.receivers import open_sources
+
+    forwarded = any(Spec.parse(source).kind == "forwarder" for source in sources)
+    secret = secrets.token_hex(16) if forwarded else None
+    # A config is never overwritten, so a typo must not get in.
+    open_sources(config.load(room=room, sources=sources, forwarder={"secret": secret}))
+
+    def line(key: str, value: object) -> str:
+        return f"{key} = {json.dumps(value, ensure_ascii=False, default=str)}\n"
+
+    lines = {'room = "room"\n': line("room", room)}
+    if instance:  # The unit needs neither, but `doctor --config` and `record --config` do.
+        lines['room = "room"\n'] += line("site", paths.room_site(instance))
+        lines['room = "room"\n'] += line("socket", paths.room_socket(instance))
+    lines['sources = ["intel5300"]\n'] = line("sources", sources)
+    if secret:
+        lines |= {"# [forwarder]\n": "[forwarder]\n", '# secret = ""\n': line("secret", secret)}
+    return "".join(lines.get(old, old) for old in SAMPLE.read_text().splitlines(keepends=True))
+
+
+def _create(file: Path, text: str) -> None:
+    """It may come to hold secrets, so only its owner and the service can read it."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    except FileExistsError:
+        raise UserError(f"{file} is already there; edit it, or remove it first") from None
+    with os.fdopen(descriptor, "w", encoding="utf-8") as stream:
+        stream.write(text)
+    if file.resolve().is_relative_to(paths.ROOM_CONFIGS.parent.resolve()):
+        with suppress(LookupError):  # The installer makes the group later, and sets this itself.
+            shutil.chown(file, group="csi-agent")
+            file.chmod(0o640)

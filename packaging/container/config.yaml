@@ -1,0 +1,24 @@
+# The Home Assistant add-on. Its Supervisor builds the Dockerfile beside this file.
+name: csi-agent
+version: "0.1.0"
+slug: csi_agent
+description: Count people from WiFi CSI, with ESP32 boards and no camera
+arch: [aarch64, amd64]
+# A source's from= must see the boards' own addresses.
+host_network: true
+services: ["mqtt:want"]
+webui: "http://[HOST]:[PORT:8080]/"
+# SQLite's files are whole only while the daemon is stopped.
+backup: cold
+options:
+  sources: []
+  role: agent
+  history_days: 30
+schema:
+  sources: [str]
+  role: list(agent|worker)
+  history_days: int(0,)
+  room: str(1,64)?
+  capacity: int(1,)?
+  token: password?
+  mqtt_url: password?

@@ -1,0 +1,63 @@
+#!/bin/sh
+# `services.sh start|upgrade|stop`: what installing, upgrading and removing do to the system.
+# `make install` and the .deb both run it. Without a running systemd it starts and stops nothing.
+set -eu
+
+running() {
+    [ -d /run/systemd/system ]
+}
+
+services() {
+    echo csi-agent.service
+    for config in /etc/csi-agent/rooms/*.toml; do
+        [ ! -e "$config" ] || echo "csi-agent@$(basename "$config" .toml).service"
+    done
+}
+
+prepare() {
+    systemd-sysusers csi-agent.conf
+    systemd-tmpfiles --create csi-agent.conf
+    if running; then
+        if [ -e /dev/CSI_dev ]; then udevadm control --reload && udevadm trigger /dev/CSI_dev; fi
+        systemctl daemon-reload
+    fi
+}
+
+# A room that its owner has switched off stays off.
+restart() {
+    running || return 0
+    failed=
+    for service in $(services); do
+        if systemctl is-enabled --quiet "$service" || systemctl is-active --quiet "$service"; then
+            systemctl restart "$service" || failed="$failed -u $service"
+        fi
+    done
+    [ -z "$failed" ] || { echo "see why with: journalctl$failed" >&2 && exit 1; }
+}
+
+admit_installer() {
+    [ "${SUDO_USER:-root}" != root ] || return 0
+    usermod --append --groups csi-agent "$SUDO_USER"
+    echo "$SUDO_USER has joined the group csi-agent, and needs no sudo from the next login."
+}
+
+case $1 in
+start)
+    prepare
+    admit_installer
+    for service in $(services); do
+        systemctl enable --quiet "$service" || echo "$service is left off" >&2
+    done
+    restart
+    if running; then echo "csi-agent is running. Next: sudo csi-agent adapt --samples 50"; fi
+    ;;
+upgrade)
+    prepare
+    restart
+    ;;
+stop)
+    if running; then
+        systemctl stop 'csi-agent@*.socket' 'csi-agent@*.service' csi-agent.socket csi-agent.service
+    fi
+    ;;
+esac
