@@ -68,6 +68,7 @@ def test_the_card_is_found_and_measures_only_while_we_listen(tmp_path, monkeypat
     for folder in (card, switch.parent, tmp_path / "lo/phy80211"):
         folder.mkdir(parents=True)
     (tmp_path / "lo/device").symlink_to(card)
+    (tmp_path / "lo/type").write_text("1\n")
     monkeypatch.setattr(interfaces, "INTERFACES", tmp_path)
     monkeypatch.setattr(interfaces, "DEBUG", tmp_path)
     with Driver() as driver, listening("iwlwifi", driver_port=driver.port) as listener:

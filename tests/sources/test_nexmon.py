@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import csi_agent
-from csi_agent.sources import datagrams, nexmon
+from csi_agent.sources import datagrams, interfaces, nexmon
 from csi_agent.sources.radio import DROPPED
 from daemons import until
 from standins.listener import listening
@@ -88,6 +88,21 @@ def test_a_stall_loses_neither_packets_nor_their_times():
         listener.until_packets(5)
         times = np.sort(np.concatenate([batch.t for batch in listener.batches]))
         assert np.diff(times[1:]).min() > 0.04
+
+
+def test_unnamed_it_is_the_radios_own_interface_and_not_its_monitor(tmp_path, monkeypatch):
+    monkeypatch.setattr(interfaces, "INTERFACES", tmp_path)
+    for name, hardware in [("mon0", 803), ("wlan0", 1)]:
+        plug(name)
+        for folder in ("phy80211", "device"):
+            (tmp_path / name / folder).mkdir(parents=True)
+        (tmp_path / name / "device/driver").symlink_to("drivers/brcmfmac")
+        (tmp_path / name / "type").write_text(f"{hardware}\n")
+    path, frames = recorded()
+    with listening("nexmon") as listener:
+        until_listening()
+        play("wlan0", frames)
+        listener.assert_heard(csi_agent.read(path))
 
 
 def test_what_the_kernel_dropped_is_counted(monkeypatch):

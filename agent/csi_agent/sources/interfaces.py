@@ -8,14 +8,14 @@ from csi_agent.radios import KINDS
 
 INTERFACES = Path("/sys/class/net")
 DEBUG = Path("/sys/kernel/debug")
+RADIOTAP = "803"  # a monitor's type of hardware
 
 
 def wireless() -> dict[str, str]:
-    """The driver of each wireless interface."""
-    return {
-        phy.parent.name: (phy.parent / "device/driver").resolve().name
-        for phy in sorted(INTERFACES.glob("*/phy80211"))
-    }
+    """The driver of each wireless interface. Monitors, which Nexmon's CSI skips, come last."""
+    folders = [phy.parent for phy in INTERFACES.glob("*/phy80211")]
+    folders.sort(key=lambda folder: ((folder / "type").read_text().strip() == RADIOTAP, folder))
+    return {folder.name: (folder / "device/driver").resolve().name for folder in folders}
 
 
 def find(radio: str, named: str) -> tuple[str, int]:
