@@ -36,8 +36,8 @@ KINDS = {
         "NexmonSource",
         driver="brcmfmac",
         named_by_interface=True,
-        if_silent="Check the channel (`nexutil -k`), the `sender` under [radio], and that no "
-        "firewall drops UDP port 5500.",
+        if_silent='It measures only with mode = "monitor" under [radio]. Check the channel '
+        "(`nexutil -k`), the `sender`, and that no firewall drops UDP port 5500.",
         if_damaged="If the firmware is unusual, name the chip: nexmon:wlan0,chip=43455c0.",
     ),
     "iwlwifi": Kind(

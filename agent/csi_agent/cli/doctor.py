@@ -14,7 +14,7 @@ from csi_agent.errors import UserError
 from csi_agent.recorder.tap import open_tap
 from csi_agent.schema import whole_number
 
-WIDTH = 100
+WIDTH, INDENT = 100, 21
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,8 +47,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _paragraph(finding: Finding) -> str:
-    head = f"  {finding.level:8}{finding.topic:11}"
+    head = f"  {finding.level:8}{finding.topic:10} "
     words = printable(f"{finding.found} {finding.advice}")
     return textwrap.fill(
-        words, WIDTH, initial_indent=head, subsequent_indent=" " * len(head), break_on_hyphens=False
+        words, WIDTH, initial_indent=head, subsequent_indent=" " * INDENT, break_on_hyphens=False
     )

@@ -13,6 +13,7 @@ from csi_agent.sources import Spec, interfaces
 
 INTEL_LOGGING = Path("/sys/module/iwlwifi/parameters/connector_log")
 IPV4_SETTINGS = Path("/proc/sys/net/ipv4/conf")
+IFF_UP = 1
 SET_UP = "Run `sudo csi-agent radio up --config FILE`, as the service does when it starts."
 
 
@@ -32,8 +33,7 @@ def examine(spec: Spec) -> Iterator[Finding]:
         yield Finding(WARNING, "driver", f"{error}.")
         return
     yield from _blocks(name)
-    idle = ("down",) if spec.kind == "nexmon" else ("down", "dormant")  # Nexmon joins no network.
-    if _setting(interfaces.INTERFACES / name / "operstate") in idle:
+    if _is_idle(name, needs_network=spec.kind != "nexmon"):
         advice = "Join a network, or set `mode` and `channel` under [radio]."
         yield Finding(WARNING, "link", f"{name} is down, or has joined no network.", advice)
     yield from _tuning(name)
@@ -44,6 +44,13 @@ def examine(spec: Spec) -> Iterator[Finding]:
         yield Finding(FAULT, "driver", "Measuring is switched off.", SET_UP)
     if spec.kind == "nexmon":
         yield from _nexmon(name)
+
+
+def _is_idle(name: str, needs_network: bool) -> bool:
+    """Under the stock driver, a Nexmon radio that is measuring has no carrier."""
+    if needs_network:
+        return _setting(interfaces.INTERFACES / name / "operstate") in ("down", "dormant")
+    return not int(_setting(interfaces.INTERFACES / name / "flags") or "1", 0) & IFF_UP
 
 
 def _blocks(name: str) -> Iterator[Finding]:
@@ -59,7 +66,7 @@ def _blocks(name: str) -> Iterator[Finding]:
 def _nexmon(name: str) -> Iterator[Finding]:
     for scope in ("all", name):
         if _setting(IPV4_SETTINGS / scope / "rp_filter") not in (None, "0"):
-            advice = f"Run `sudo sysctl net.ipv4.conf.{scope}.rp_filter=0`."
+            advice = f"Run `sudo sysctl net.ipv4.conf.{scope}.rp_filter=0`, or set the radio up."
             found = "Reverse-path filtering drops the firmware's datagrams."
             yield Finding(FAULT, "filter", found, advice)
 
