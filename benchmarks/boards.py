@@ -39,7 +39,7 @@ def main(folder: Path, parts: ExitStack) -> None:
     buffers, port = teach(folder), board.free_udp_port()
     daemon = parts.enter_context(running(folder, "--source", f"udp:{port}"))
     boards = [parts.enter_context(board.joined(port, f"127.0.0.{2 + n}")) for n in range(BOARDS)]
-    board.until_listening(port)
+    until(lambda: board.is_listened_at(port))
     start = time.monotonic()
 
     def send(first_s: int, last_s: int) -> None:

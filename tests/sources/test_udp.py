@@ -17,7 +17,7 @@ from csi_agent.native import lib
 from csi_agent.sources import open_source, udp
 from daemons import until
 from formats import wire
-from standins.board import espectre, free_udp_port, joined, micro_espectre, ruview, until_listening
+from standins.board import espectre, free_udp_port, is_listened_at, joined, micro_espectre, ruview
 from standins.listener import listening
 from support import data, program
 
@@ -39,7 +39,7 @@ def values(payload):
 def source(options=""):
     port = free_udp_port()
     with listening(f"udp:{port}{options}") as listener:
-        until_listening(port)
+        until(lambda: is_listened_at(port))
         yield listener, port
 
 

@@ -3,13 +3,13 @@
 import os
 import socket
 import struct
+import termios
+import time
 import tty
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-
-from daemons import until
 
 
 @contextmanager
@@ -24,6 +24,13 @@ def plugged(port):
     finally:
         port.unlink()
         os.close(host)
+
+
+def is_opened(console):
+    """The host empties the port as it opens it, straight after setting its speed."""
+    was_set = termios.tcgetattr(console)[4] != termios.B38400
+    time.sleep(0.2 * was_set)
+    return was_set
 
 
 def buffers(batches):
@@ -73,5 +80,5 @@ def free_udp_port():
         return link.getsockname()[1]
 
 
-def until_listening(port):
-    until(lambda: f":{port:04X} 00000000:0000" in Path("/proc/thread-self/net/udp").read_text())
+def is_listened_at(port):
+    return f":{port:04X} 00000000:0000" in Path("/proc/thread-self/net/udp").read_text()
