@@ -12,7 +12,7 @@ from csi_agent.room import Room
 from csi_agent.sensing.pipeline import Pipeline
 from csi_agent.sensing.receiver import Receivers
 from csi_agent.sensing.timeline import Timeline
-from csi_agent.site.gathering import Gathering
+from csi_agent.teaching.gathering import Gathering
 
 AP, STRAY = 0xA4CF1233A5DD, 0x00DF1DD490E2
 
@@ -44,7 +44,7 @@ def gather(label, level=1, seconds=10, links=None, **options):
     gathering, receivers = Gathering(label, seconds, links or {}), Receivers(None)
     for _, heard in cuts([steady(0, seconds, level=level, **options)]):
         gathering.add(receivers.observe(heard, gathering.wanted))
-    return gathering.finish(Levels())
+    return gathering.finish()
 
 
 class Levels:
@@ -97,6 +97,12 @@ class LevelTracker:
 
     def resume(self):
         self.resumed += 1
+
+    def save(self):
+        return {"resumed": np.array(self.resumed)}
+
+    def restore(self, state, age_s):
+        self.resumed, self.age_s = int(state["resumed"]), age_s
 
 
 def _level(second):

@@ -74,13 +74,15 @@ def test_appended_text_reads_back_and_is_never_a_formula(tmp_path_factory, text)
     assert not any(cell[0] in "=+-@" for cell in cells[:6])
 
 
-def test_appending_follows_the_tables_own_form_or_changes_nothing(tmp_path):
+def test_appending_follows_the_tables_own_form_and_adds_a_missing_column(tmp_path):
     table, saved = tmp_path / "labels.csv", "Count;Note;Path;Room;Take;Receiver\r\n0;x;a;lab;1;1"
     read(tmp_path, saved)
-    with pytest.raises(UserError, match="no column for zone"):
-        labels_table.append(table, Row(tmp_path / "b", "lab", "1", "1", Label(zone="desk")))
     labels_table.append(table, Row(tmp_path / "b", "lab", "1", "1", Label(3)))
     assert table.read_bytes().decode() == saved + "\n3;;b;lab;1;1\n"
+    still = Label(2, activity="still")
+    labels_table.append(table, Row(tmp_path / "c", "lab", "1", "1", still))
+    assert table.read_bytes().startswith(b"Count;Note;Path;Room;Take;Receiver;activity\r\n0;x;a;")
+    assert [row.label for row in labels_table.read(table)] == [Label(0), Label(3), still]
 
 
 def test_rows_recorded_together_are_joined_and_a_repeat_is_not_lost(tmp_path):

@@ -8,7 +8,7 @@ from csi_agent.label import EMPTY, Label
 from csi_agent.room import Room
 from csi_agent.sensing.pipeline import Pipeline
 from csi_agent.sensing.receiver import Receivers
-from csi_agent.site.teaching import teach
+from csi_agent.teaching.changes import teach
 from signals import STRAY, Levels, Live, cuts, gather, steady
 
 ANSWER = ("count", "occupied", "confidence", "zone", "positions")
@@ -147,4 +147,5 @@ def test_a_live_room_notices_what_another_process_does_to_its_site(site):
     assert (report["count"], "damaged" in report["site_problem"]) == (7, True)
     shutil.rmtree(site)
     report = settle(live)
-    assert (report["adapted"], "site_problem" in report) == (False, False)
+    assert (report["adapted"], "moved or deleted" in report["site_problem"]) == (True, True)
+    assert not site.exists()

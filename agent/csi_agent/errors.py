@@ -1,8 +1,16 @@
-"""The one error that users are meant to see, and how it quotes what they gave."""
+"""The errors that users are meant to see, and how they quote what they gave."""
 
 
 class UserError(Exception):
     """Says what was found, what was expected and what to do. Shown without a traceback."""
+
+
+class Refused(UserError):
+    """A lesson was not kept. Each view offers its own remedy for the `cause`."""
+
+    def __init__(self, words: str, cause: str) -> None:
+        super().__init__(words)
+        self.cause = cause  # movement, contradiction, no_signal or link_changed
 
 
 def quoted(value: object, width: int = 40) -> str:

@@ -28,9 +28,6 @@ class LabelFields(TypedDict, total=False):
     activity: Literal["walking", "still"] | None
 
 
-LABEL_KEYS = tuple(LabelFields.__annotations__)
-
-
 @dataclass(frozen=True)
 class Label:
     """Any mix of a count, a zone and where one or two people stand, and what they do."""
@@ -42,7 +39,7 @@ class Label:
 
     @classmethod
     def from_map(cls, fields: Mapping[str, Any]) -> "Label":
-        """The label in a user's LABEL_KEYS, checked and in its one form."""
+        """The label in a user's LabelFields, checked and in its one form."""
         given = check(dict(fields), LabelFields, "the label")
         # People have no order, and -0.0 + 0.0 is 0.0.
         positions = sorted((x + 0.0, y + 0.0) for x, y in given.get("positions") or ())
@@ -60,6 +57,11 @@ class Label:
             )
         still = given.get("activity") == STILL and label != EMPTY
         return replace(label, activity=STILL) if still else label
+
+    @property
+    def people(self) -> int:
+        """How many it takes to act this out."""
+        return (len(self.positions) or 1) if self.count is None else self.count
 
     def to_map(self) -> LabelMap:
         positions = [list(position) for position in self.positions]
@@ -87,8 +89,7 @@ class Label:
         """What the volunteers should do while this label is taught."""
         if self == EMPTY:
             return "Everyone leaves the room, pets too. Shut the door and stay away from it."
-        count = self.count or len(self.positions) or 1
-        s = "s" if count == 1 else ""
+        s = "s" if self.people == 1 else ""
         if self.activity == STILL:
             zone = f'in "{self.zone}"' if self.zone else "where people usually sit"
             place = f"at {self._places()}" if self.positions else zone
@@ -99,7 +100,7 @@ class Label:
             task = f'move{s} about in "{self.zone}" without leaving it'
         else:
             task = f"walk{s} about the whole room without stopping"
-        return f"{people(count)} {task}. Nobody else is in the room."
+        return f"{people(self.people)} {task}. Nobody else is in the room."
 
     def _places(self) -> str:
         return " and ".join(f"({x:g}, {y:g})" for x, y in self.positions)

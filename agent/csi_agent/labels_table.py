@@ -4,6 +4,9 @@ import csv
 import fcntl
 import io
 import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,6 +41,7 @@ class Recording:
 @dataclass(frozen=True)
 class _Sheet:
     separator: str
+    header_line: int
     header: list[str]
     lines: list[tuple[int, list[str]]]  # the number and cells of each line that is not blank
 
@@ -76,32 +80,77 @@ def recordings(table: Path | str) -> list[Recording]:
     return found
 
 
+def of_room(table: Path | str, name: str | None) -> list[Recording]:
+    """The recordings of the named room, or (None) of the table's only one."""
+    rooms: dict[str, list[Recording]] = {}
+    for recording in recordings(table):
+        rooms.setdefault(recording.room, []).append(recording)
+    chosen = [room for room in rooms if name is None or room.lower() == name.strip().lower()]
+    if len(chosen) != 1:
+        found = f"the rooms {quoted(list(rooms), 400)}" if rooms else "no rows"
+        asked = "" if name is None else f", and no {name!r}"
+        raise UserError(f"{table} has {found}{asked}; a site is one room, chosen with --room")
+    return rooms[chosen[0]]
+
+
 def append(table: Path | str, row: Row) -> None:
-    """Add a row in the table's own separator and column order, making the table if need be."""
+    """Add a row in the table's own separator and column order, making it or a column if need be."""
     table = Path(table)
     places = [repr(float(value)) for position in row.label.positions for value in position]
     texts = (os.path.relpath(row.path, table.parent), row.room, row.take, row.receiver)
     count = "" if row.label.count is None else str(row.label.count)
-    values = [*map(_as_text, texts), count, _as_text(row.label.zone or ""), *places]
+    values = [*map(as_text, texts), count, as_text(row.label.zone or ""), *places]
     cells = {column: value for column, value in zip(COLUMNS, values, strict=False) if value}
     if row.label.activity == STILL:
         cells["activity"] = STILL
-    with table.open("ab", buffering=0) as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        size, text = file.seek(0, os.SEEK_END), _text(table)
-        sheet = _parse(table, text) if text.strip() else _Sheet(",", list(COLUMNS), [])
-        if missing := [column for column in cells if column not in sheet.header]:
-            raise UserError(f"{table} has no column for {', '.join(missing)}; add it to the header")
+    with _locked(table.parent):
+        text = _text(table) if table.exists() else ""
+        sheet = _parse(table, text) if text.strip() else _Sheet(",", 0, list(COLUMNS), [])
+        missing = [column for column in cells if column not in sheet.header]
         out = io.StringIO()
         out.write("\n" if text[-1:] not in "\r\n" else "")
         writer = csv.writer(out, delimiter=sheet.separator, lineterminator="\n")
         if not text.strip():
             writer.writerow(COLUMNS)
-        writer.writerow([cells.get(column, "") for column in sheet.header])
-        added = out.getvalue().encode()
-        if file.write(added) != len(added):
-            file.truncate(size)
-            raise UserError(f"the disk is full, so {table} was left as it was")
+        writer.writerow([cells.get(column, "") for column in sheet.header + missing])
+        if missing:
+            _add_columns(table, sheet, missing)
+        with table.open("ab", buffering=0) as file:
+            size, added = file.seek(0, os.SEEK_END), out.getvalue().encode()
+            if file.write(added) != len(added):
+                file.truncate(size)
+                raise UserError(f"the disk is full, so {table} was left as it was")
+
+
+def as_text(text: str) -> str:
+    """A spreadsheet would run `=...` as a formula, but shows `'=...` as text."""
+    return f"'{text}" if text.lstrip("'").startswith(FORMULA_STARTS) else text
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """The folder, since a table that gains a column becomes another file."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _add_columns(table: Path, sheet: _Sheet, columns: list[str]) -> None:
+    """Only the header changes: a row may end early."""
+    table = table.resolve()
+    lines = table.read_bytes().splitlines(keepends=True)
+    header = lines[sheet.header_line - 1].rstrip(b"\r\n")
+    added = "".join(sheet.separator + column for column in columns).encode()
+    lines[sheet.header_line - 1] = header + added + lines[sheet.header_line - 1][len(header) :]
+    with (new := table.with_name(f"{table.name}.new")).open("wb") as file:
+        shutil.copymode(table, new)
+        file.writelines(lines)
+        file.flush()
+        os.fsync(file.fileno())
+    new.replace(table)
 
 
 def _text(table: Path) -> str:
@@ -130,7 +179,7 @@ def _parse(table: Path, text: str) -> _Sheet:
                 continue
             if twice := [column for column in COLUMNS if header.count(column) > 1]:
                 raise UserError(f"{table} has two columns named {twice[0]}; keep one")
-            return _Sheet(separator, header, [row for row in rows if any(row[1])])
+            return _Sheet(separator, reader.line_num, header, [row for row in rows if any(row[1])])
         except csv.Error as error:
             if header:  # Before that, it only shows that this is not the separator.
                 raise UserError(f"{table}, line {reader.line_num}: bad quotes ({error})") from None
@@ -170,11 +219,6 @@ def _number(column: str, cell: str) -> float:
         return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         raise UserError(f"{column} is {quoted(cell)}; expected a number") from None
-
-
-def _as_text(text: str) -> str:
-    """A spreadsheet would run `=...` as a formula, but shows `'=...` as text."""
-    return f"'{text}" if text.lstrip("'").startswith(FORMULA_STARTS) else text
 
 
 def _from_text(cell: str) -> str:

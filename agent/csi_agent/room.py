@@ -9,14 +9,16 @@ from csi_agent.features.recent import HOLD_S
 from csi_agent.link import Link
 from csi_agent.methods.contract import Answer, Method, Second
 from csi_agent.report import Occupancy, Report, answered, make_report, no_answer
-from csi_agent.sensing.adaptation import OPERATIONS, Adaptation
 from csi_agent.sensing.receiver import Observation
 from csi_agent.sensing.roster import Roster
 from csi_agent.site.keeper import Keeper
+from csi_agent.teaching.flow import Flow
+from csi_agent.teaching.requests import OPERATIONS
 
 __all__ = ["OPERATIONS", "Room"]
 
 STALE_S = 2 * HOLD_S  # a gap, and then the time that a front end takes to refill
+SAVE_S = 600  # between stores of what the tracker has learned: seldom, for an SD card
 REASONS = {
     "warming_up": "The first seconds of signal are being gathered.",
     "weak_signal": "The signal is too sparse, or feels people too little, for an answer.",
@@ -26,7 +28,11 @@ REASONS = {
 
 
 class Room:
-    """For use from one thread. `live` adds wall time, and follows changes to the site's folder."""
+    """For use from one thread.
+
+    A `live` one adds wall time, follows changes to the site's folder, and keeps notes there that
+    outlive a restart. Any other gives the same reports whenever it is given the same seconds.
+    """
 
     def __init__(
         self,
@@ -41,50 +47,76 @@ class Room:
         self.simulated = simulated
         self._live = live
         self._keeper = Keeper(method, None if site_dir is None else Path(site_dir))
-        self._adaptation = Adaptation(method, self._keeper)
-        self._roster = Roster()
+        self._flow = Flow(method, self._keeper, remembers=live)
+        self._unsaved_s = 0  # that the tracker has taken
+        self._stepped = time.time()  # when it took the latest
         self._t = 0
-        self._install()
-        self.report = self._report(self._judge({}, 0))
+        self.report: Report
+        self.start_over()
+        if live:
+            self._keeper.restore(self._tracker, self._fitted)
 
     @property
     def wanted(self) -> Mapping[str, Link]:
         """The link that each receiver should follow, where it matters."""
-        gathering = self._adaptation.gathering
+        gathering = self._flow.gathering
         return gathering.wanted if gathering else self._roster.wanted
 
     @property
     def needs_samples(self) -> bool:
-        return self._adaptation.gathering is not None
+        return self._flow.needs_samples
 
     def step(self, t: int, observations: Mapping[str, Observation]) -> Report:
         """Take the second that ends at `t`. Seconds that were skipped count as silence."""
         elapsed_s = max(t - self._t, 1) if t >= self._t else STALE_S + 1
         self._t = t
-        self._adaptation.step(observations)
+        self._flow.step(observations)
         if self._live:
             self._keeper.watch()
         if self._keeper.fitted is not self._fitted:
-            self._install()
+            self._follow_site()
         second = self._roster.update(observations, elapsed_s)
-        self.report = self._report(self._judge(second, elapsed_s))
+        answer = self._flow.answer = self._judge(second, elapsed_s)
+        self.report = self._report(answer)
+        if self._unsaved_s >= SAVE_S:
+            self._save()
         return self.report
 
-    def handle(self, request: Mapping[str, Any]) -> dict[str, Any]:
+    def handle(self, request: Mapping[str, Any]) -> Mapping[str, Any]:
         """Answer one of OPERATIONS at once; what it starts goes on in later steps."""
-        return self._adaptation.handle(request, self._roster.alive())
+        return self._flow.handle(request, self._roster.alive())
+
+    def start_over(self) -> None:
+        """Forget all that was heard, as for another recording."""
+        self._roster = Roster()
+        self._t = 0
+        self._install()
+        self.report = self._report(self._judge({}, 0))
 
     def close(self) -> None:
-        """Wait for a save that is under way."""
+        """Wait for a change that is under way, and store what should outlive a restart."""
+        self._flow.close()
+        self._save()
         self._keeper.close()
 
     def _install(self) -> None:
         self._fitted = self._keeper.fitted
         self._tracker = self.method.tracker(self._fitted.head)
-        self._roster.expect(self._fitted.links)
-        self._zones = sorted({t.label.zone for t in self._fitted.taught if t.label.zone})
+        self._roster.expect(self._fitted.manifest.contents.links)
         self._held: Answer | None = None
         self._unanswered_s = 0
+
+    def _follow_site(self) -> None:
+        """The new tracker inherits what the old one learned, unless the site started afresh."""
+        old, origin = self._tracker, self._fitted.manifest.contents.origin
+        self._install()
+        if origin == self._fitted.manifest.contents.origin and (state := old.save()):
+            self._tracker.restore(state, max(time.time() - self._stepped, 0))
+
+    def _save(self) -> None:
+        if self._live and self._unsaved_s:
+            self._keeper.save(self._tracker.save(), self._fitted, self._stepped)
+        self._unsaved_s = 0
 
     def _judge(self, second: Second, elapsed_s: int) -> Occupancy:
         roster = self._roster
@@ -99,23 +131,26 @@ class Room:
             return no_answer(*roster.obstacle())
         if second:
             self._held, self._unanswered_s = self._tracker.step(second), 0
+            self._unsaved_s, self._stepped = self._unsaved_s + 1, time.time()
         answer = self._held or Answer(
             "weak_signal" if self._unanswered_s > STALE_S else "warming_up"
         )
         if answer.state == "ok":
             return answered(answer)
-        return no_answer(answer.state, REASONS.get(answer.state, "The model has no answer."))
+        fault = roster.fault() if answer.state in ("warming_up", "weak_signal") else None
+        return no_answer(
+            answer.state, fault or REASONS.get(answer.state, "The model has no answer.")
+        )
 
     def _report(self, occupancy: Occupancy) -> Report:
         signal = self._roster.signal(self._held.changed if self._held else ())
-        adapted = self._fitted.head is not None
-        report = make_report(
-            self._t, self.name, self.simulated, occupancy, signal, adapted, self._zones
-        )
+        adapted, zones = self._fitted.head is not None, self._fitted.manifest.contents.zones
+        report = make_report(self._t, self.name, self.simulated, occupancy, signal, adapted, zones)
         if self._live:
             report["time"] = round(time.time(), 3)
+            report["guide_revision"] = self._flow.revision
         if self._keeper.problem:
             report["site_problem"] = self._keeper.problem
-        if self._adaptation.shown:
-            report["adaptation"] = self._adaptation.progress()
+        if self._flow.shown:
+            report["adaptation"] = self._flow.progress()
         return report

@@ -4,6 +4,7 @@ import base64
 import io
 from collections.abc import Sequence
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -62,6 +63,14 @@ def render(evaluation: dict[str, Any]) -> str:
             f"<h2>{title}</h2>{details}",
         ]
     )
+
+
+def draw_confusion(result: Result, path: Path) -> None:
+    side = min(3.5 + 0.25 * len(result["classes"]), 40)
+    with matplotlib.rc_context({"text.parse_math": False}):
+        figure = Figure(figsize=(side, side), layout="constrained")
+        _confusion(figure.add_subplot(), result)
+        figure.savefig(path, dpi=120)
 
 
 def _table(results: Sequence[Result]) -> str:

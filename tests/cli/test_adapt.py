@@ -12,7 +12,7 @@ def test_real_recordings_are_taught_listed_replayed_and_removed(tmp_path):
     agent("adapt", *site, "--from", room / "0.dat", "--count", 0)
     done = agent("adapt", *site, "--from", room / "4.dat", "--count", 4, "--samples", 40)
     assert "Taught 4 people (40 samples)" in done.stdout
-    assert "told apart" in done.stdout
+    assert "%" not in done.stdout + done.stderr
     assert "50 samples  the empty room" in agent("adapt", *site, "--list").stdout
     lines = agent("replay", room / "0.dat", *site, "--json").stdout.splitlines()
     assert {json.loads(line)["count"] for line in lines[60:]} == {0}

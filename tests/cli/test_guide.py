@@ -89,11 +89,11 @@ def test_the_guide_teaches_counts_a_zone_and_a_position(daemon):
         answer("expected a whole number", "2")
         answer("Everyone leaves", "")
         answer("starting in")
-        answer("there was movement")
+        answer("There was movement")
         daemon.enter("0")
         answer("try again,", "")
-        answer("Next: 1 person", "s")
-        answer("Next: 2 people")
+        answer("Teach 1 person", "s")
+        answer("Teach 2 people")
         daemon.enter("2")
         answer("Enter to start", "")
         answer("Name a zone", "desk")
@@ -103,9 +103,9 @@ def test_the_guide_teaches_counts_a_zone_and_a_position(daemon):
         answer("A position", "1, 1")
         answer("Enter to start", "")
         answer("A position")
-        assert daemon.labels() == []
-        answer("to save", "")
-        answer("told apart")
+        assert len(daemon.labels()) == 4
+        answer("to finish", "")
+        answer("csi-agent check")
         assert process.wait(60) == 0
     assert daemon.labels() == ["the empty room", "2 people", 'zone "desk"', "1 person at (1, 1)"]
     daemon.enter("0")
@@ -114,16 +114,17 @@ def test_the_guide_teaches_counts_a_zone_and_a_position(daemon):
 
 def test_an_interrupted_guide_leaves_the_previous_site_whole(daemon):
     agent(*daemon.adapt, "--count", 0)
-    before = {path: path.read_bytes() for path in daemon.site.iterdir()}
+    agent(*daemon.adapt, "--zone", "desk")
+    before = daemon.ask("labels")["labels"]
     words = [*daemon.adapt, "--fresh", "--people", "1", "--samples", "40"]
     with terminal(words) as (process, answer):
         answer("Enter to start", "")
-        answer("Next: 1 person", "")
+        answer("Teach 1 person", "")
         answer("of 40 samples")
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 130
-    daemon.until(lambda report: report["adaptation"]["phase"] in ("cancelled", "done"))
-    assert {path: path.read_bytes() for path in daemon.site.iterdir()} == before
+    visits = [(entry["name"], entry["visits"]) for entry in daemon.ask("labels")["labels"]]
+    assert visits == [(entry["name"], entry["visits"]) for entry in before]
 
 
 def test_with_no_terminal_it_teaches_the_empty_room_and_says_how_to_go_on(daemon):

@@ -7,8 +7,10 @@ import stat
 import time
 import traceback
 import zlib
+from collections import Counter
 from contextlib import suppress
 from itertools import count
+from timeit import timeit
 
 import numpy as np
 import pytest
@@ -17,7 +19,7 @@ from csi_agent.errors import UserError
 from csi_agent.label import Label
 from csi_agent.site import fitting
 from csi_agent.site.store import reading
-from csi_agent.site.teaching import remove, teach
+from csi_agent.teaching.changes import MAX_UNDOS, remove, teach, undo
 from signals import Levels, gather
 from support import require
 
@@ -36,6 +38,10 @@ def site(tmp_path):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def kinds(folder):
+    return Counter(path.stem.partition("-")[0] for path in folder.iterdir())
 
 
 def levels(site):
@@ -63,13 +69,15 @@ def test_the_stored_head_is_used_and_another_model_refits_without_writing(site):
     assert (len(same.fits), len(other.fits), contents(site)) == (0, 1, before)
 
 
-def test_lessons_are_fitted_in_the_order_taught_and_old_files_go(site):
+def test_lessons_are_fitted_in_the_order_taught_and_files_go_when_no_undo_needs_them(site):
     teach(site, method := Levels(), [lesson(1, 7)])
     assert [x.label.count for x in method.fits[-1]] == [2, 1]
-    assert len(contents(site)) == 4
     for people in (1, 2):
         remove(site, method, Label(count=people))
-    assert (list(contents(site)), fitting.load(site, method).head) == (["site.json"], None)
+    assert (kinds(site), fitting.load(site, method).head) == ({"site": 1, "samples": 3}, None)
+    for _ in range(MAX_UNDOS):
+        teach(site, method, [lesson(1)])
+    assert kinds(site) == {"site": 1, "samples": MAX_UNDOS, "features": 1, "head": 1}
 
 
 def test_a_zone_name_is_text_and_never_a_path(site):
@@ -87,8 +95,8 @@ def test_a_site_is_private_and_root_leaves_it_to_its_owner(site):
 
 
 def test_killed_at_any_moment_it_is_the_old_site_or_the_new(site):
-    rng = random.Random(0)
-    for _ in range(200):
+    rng, took_s = random.Random(0), timeit(lambda: teach(site, Levels(), [lesson(2, 2)]), number=1)
+    for _ in range(100):
         first = int(levels(site)[1])
         read, write = os.pipe()
 
@@ -102,13 +110,56 @@ def test_killed_at_any_moment_it_is_the_old_site_or_the_new(site):
         os.close(write)
         with os.fdopen(read, "rb") as begun:
             assert begun.read(1)
-            time.sleep(rng.uniform(0, 0.01))
+            time.sleep(rng.uniform(0, 2 * took_s))
             os.kill(pid, signal.SIGKILL)
             os.waitpid(pid, 0)
             finished = len(begun.read())
         assert levels(site) in ([1, first + finished], [1, first + finished + 1])
     teach(site, Levels(), [lesson(2)])
-    assert len(contents(site)) == 4
+    samples = 2 + len(fitting.load(site, Levels()).manifest.retired())
+    assert kinds(site) == {"site": 1, "samples": samples, "features": 2, "head": 1}
+
+
+def test_killed_in_an_undo_it_is_undone_or_not(site):
+    rng, new = random.Random(0), [lesson(3, 3)]
+
+    def to_and_fro():
+        while True:
+            teach(site, Levels(), new)
+            undo(site, Levels())
+
+    for _ in range(50):
+        pid = fork(to_and_fro)
+        time.sleep(rng.uniform(0, 0.03))
+        os.kill(pid, signal.SIGKILL)
+        os.waitpid(pid, 0)
+        if levels(site) == [1, 2, 3]:
+            undo(site, Levels())
+        assert levels(site) == [1, 2]
+
+
+def test_a_new_lesson_featurises_only_itself_unless_the_model_changed(site):
+    class Counting(Levels):
+        made = 0
+
+        def front_end(self):
+            self.made += 1
+            return super().front_end()
+
+    for digest, made in (("levels", 1), ("other", 3), ("other", 1)):
+        teach(site, method := Counting(digest), [lesson(3, 3)])
+        assert method.made == made
+
+
+def test_a_site_that_would_not_load_is_never_committed(site):
+    class Unstorable(Levels):
+        def fit(self, lessons):
+            return {"objects": np.array([None])}
+
+    before = contents(site)
+    with pytest.raises(UserError):
+        teach(site, Unstorable(), [lesson(3)])
+    assert contents(site) == before
 
 
 def test_wherever_the_disk_fills_the_site_is_unchanged(site, monkeypatch):
@@ -127,7 +178,7 @@ def test_wherever_the_disk_fills_the_site_is_unchanged(site, monkeypatch):
             break
         except UserError as error:
             outcomes.append(("No space left" in str(error), contents(site) == before))
-    assert outcomes == [(True, True)] * 3  # samples, head, manifest
+    assert outcomes == [(True, True)] * 4  # samples, features, head, manifest
 
 
 def test_a_write_that_is_cut_short_leaves_nothing_behind(site):
@@ -162,7 +213,7 @@ def refused(site, words):
 
 
 def test_a_newer_site_is_refused_and_left_alone(site):
-    (site / "site.json").write_text('{"format": 2}')
+    (site / "site.json").write_text('{"format": 3}')
     refused(site, "newer.*Upgrade")
 
 
@@ -197,17 +248,28 @@ def test_nonsense_behind_right_checksums_is_refused_in_words(site):
     for _ in range(ROUNDS):
         manifest = json.loads(files["site.json"])
         del manifest["crc32"]
-        stored = rng.choice([manifest["head"], manifest["labels"][0]["file"]])
+        stored = rng.choice(
+            [manifest["head"], *map(manifest["visits"][0].get, ("file", "features"))]
+        )
         content = mangled(rng, files[stored[0]])
         (path := site / stored[0]).write_bytes(content)
         stored[1] = zlib.crc32(content)
         if rng.random() < 0.5:
-            part = rng.choice([manifest, manifest["labels"][1], manifest["receivers"]["1"]])
+            part = rng.choice(
+                [
+                    manifest,
+                    manifest["visits"][1],
+                    manifest["changes"][0],
+                    manifest["receivers"]["1"],
+                ]
+            )
             part[rng.choice(list(part))] = rng.choice(odd)
         manifest["crc32"] = zlib.crc32(json.dumps(manifest, sort_keys=True).encode())
         (site / "site.json").write_text(json.dumps(manifest))
         with suppress(UserError), reading(site) as opened:
-            assert all(isinstance(a, np.ndarray) for a in (opened.head() or {}).values())
-            for second in (s for taught in opened.taught for s in opened.seconds(taught)):
+            head = opened.head(opened.manifest.head) if opened.manifest.head else {}
+            fitting.lessons(opened, Levels())
+            assert all(isinstance(a, np.ndarray) for a in head.values())
+            for second in (s for visit in opened.visits for s in opened.seconds(visit)):
                 assert all(s.csi.shape[:2] == (len(s.t), len(s.tones)) for s in second.values())
         path.write_bytes(files[path.name])

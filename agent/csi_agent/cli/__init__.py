@@ -9,11 +9,12 @@ import sys
 from importlib import import_module
 
 from csi_agent import __version__
-from csi_agent.errors import UserError
+from csi_agent.errors import Refused, UserError
 
 COMMANDS = {
     "run": "run the daemon",
     "adapt": "teach the agent this room",
+    "check": "test the site by walking, on a later visit",
     "status": "show the latest report",
     "watch": "stream reports",
     "history": "show how full the room has been",
@@ -25,7 +26,14 @@ COMMANDS = {
     "record": "save a labelled capture",
     "simulate": "write a simulated capture",
     "train": "train a model",
-    "evaluate": "compare methods on labelled recordings",
+    "evaluate": "score a site, or compare methods, on labelled recordings",
+}
+# The terminal's remedy for each cause of a refused lesson. The page offers buttons in their place.
+REMEDIES = {
+    "movement": "`adapt --force` keeps it regardless.",
+    "contradiction": "`adapt --force` keeps it regardless.",
+    "link_changed": "`adapt --fresh` teaches the site anew.",
+    "no_signal": "`csi-agent doctor` says how to get more packets.",
 }
 
 
@@ -50,6 +58,9 @@ def main(argv: list[str] | None = None) -> int:
     except BrokenPipeError:  # The reader has seen enough; keep the exit's flush quiet too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+    except Refused as refusal:
+        print(f"csi-agent: {refusal} {REMEDIES.get(refusal.cause, '')}".strip(), file=sys.stderr)
+        return 1
     except (UserError, OSError) as error:
         print(f"csi-agent: {error}", file=sys.stderr)
         return 1

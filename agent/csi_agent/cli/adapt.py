@@ -1,89 +1,158 @@
-"""`csi-agent adapt`: teach a site from files or through the daemon; list and remove its labels."""
+"""`csi-agent adapt`: teach a site from files or live; list, remove and undo."""
 
 import argparse
-import sys
 import time
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from csi_agent import methods
-from csi_agent.cli.guide import Guide
-from csi_agent.cli.progress import countdown_s, follow, tell
+from csi_agent import labels_table, methods
+from csi_agent.cli.guide import Terminal, add_timing_arguments, teach_room
+from csi_agent.cli.progress import follow, succeeded, tell
 from csi_agent.cli.replay import add_recording_arguments, note_skipped
-from csi_agent.cli.status import add_socket_argument
+from csi_agent.cli.status import add_socket_argument, printable
 from csi_agent.client import Client
-from csi_agent.errors import UserError
-from csi_agent.label import Label, add_label_arguments, label_from_arguments, plain_name
-from csi_agent.link import parse_sender
+from csi_agent.errors import Refused, UserError
+from csi_agent.label import Label, add_label_arguments, label_from_arguments
+from csi_agent.link import Link, parse_sender
+from csi_agent.report import Listing
+from csi_agent.schema import plain_name
+
+if TYPE_CHECKING:  # Through the daemon, it should not wait for NumPy.
+    from csi_agent.sensing.recorded import Paths
+    from csi_agent.teaching.gathering import Gathered
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "With no label, it guides you through the whole room. See docs/adapting.md."
     add_label_arguments(parser)
     add = parser.add_argument
-    add("--samples", type=int, default=50, metavar="N", help="seconds of signal per label (50)")
+    add("--add", action="store_true", help="keep the label's earlier visits, and add this one")
     add("--fresh", action="store_true", help="forget every label that is not taught now")
-    add("--force", action="store_true", help="keep an empty room's samples despite movement")
+    add("--force", action="store_true", help="keep a lesson that would be refused")
     add_socket_argument(parser)
-    add("--countdown", type=int, metavar="S", help="seconds to get into place before sampling")
-    add("--people", type=int, metavar="N", help="guided: how many people there are")
+    add_timing_arguments(parser, usual_samples=50)
     add("--site", type=Path, metavar="DIR", help="work on this folder, with no daemon")
     add("--receiver", action="append", metavar="NAME", help="name the receiver of each --from")
+    add("--room", metavar="NAME", help="which room of --data")
     add_recording_arguments(parser)
     add = parser.add_mutually_exclusive_group().add_argument
     add("--from", dest="files", action="append", metavar="FILE", help="a recording per receiver")
+    add("--data", type=Path, metavar="labels.csv", help="teach all of a room's recordings")
     add("--list", action="store_true", help="show the labels that were taught")
     add("--remove", action="store_true", help="remove the given label")
+    add("--undo", action="store_true", help="put the site back as it was before its last change")
     add("--fine-tune", type=Path, metavar="OUT", help="write a papers' model tuned to the site")
 
 
 def run(args: argparse.Namespace) -> None:
     label = label_from_arguments(args)
-    if label is None and (args.files or args.remove):
-        raise UserError("say which label, with --count N, --zone NAME or --at X,Y")
-    if label and args.people is not None:
-        raise UserError("--people is for the guided run; for one label, give --count")
-    if not args.files and (args.receiver or args.sender or args.chip):
-        raise UserError("--receiver, --sender and --chip describe the files given with --from")
+    _check_options(args, label)
     if args.list:
         _list(args)
     elif args.fine_tune:
         _fine_tune(args, label)
+    elif args.data:
+        _teach_from_table(args)
     elif label and args.files:
         _teach_from_files(args, label)
-    elif label and args.remove and args.site:
-        _remove_from_folder(args, label)
+    elif args.site and (args.undo or args.remove):
+        _change_folder(args, label)
     else:
         _through_daemon(args, label)
 
 
+def _check_options(args: argparse.Namespace, label: Label | None) -> None:
+    recorded = args.files or args.data
+    mistakes = {
+        "say which label, with --count N, --zone NAME or --at X,Y": not label
+        and (args.files or args.remove),
+        "--people is for the guided run; for one label, give --count": label
+        and args.people is not None,
+        "--receiver names the files given with --from": args.receiver and not args.files,
+        "--sender and --chip describe the files given with --from or --data": (
+            args.sender or args.chip
+        )
+        and not recorded,
+        "each of --from and --data needs --site DIR, the folder that keeps what is taught": recorded
+        and not args.site,
+        "--data takes its labels from the table; leave the label out": args.data
+        and (label or args.activity),
+        "--room chooses among the rooms of --data": args.room and not args.data,
+        "--undo takes back the last change, whatever its label; leave the label out": args.undo
+        and label,
+        "--add keeps earlier visits and --fresh forgets them; give one of the two": args.add
+        and args.fresh,
+    }
+    for words, is_made in mistakes.items():
+        if is_made:
+            raise UserError(words)
+
+
 def _teach_from_files(args: argparse.Namespace, label: Label) -> None:
+    from csi_agent.site import store
+    from csi_agent.teaching import changes
+
+    method = methods.load(args.model)
+    links = {} if args.fresh else changes.links_to_keep(store.contents(args.site), label, args.add)
+    lesson = _gather(args, label, _by_receiver(args), links)
+    if not args.force:  # before a folder is made for it
+        changes.refuse_if_moved(lesson)
+    tell(*changes.teach(args.site, method, [lesson], args.fresh, args.add, args.force))
+
+
+def _teach_from_table(args: argparse.Namespace) -> None:
+    """Each recording is a visit. One that is refused is left out, and the others are taught."""
+    from csi_agent.site import store
+    from csi_agent.teaching import changes
+
+    method, recordings = methods.load(args.model), labels_table.of_room(args.data, args.room)
+    for path in (path for recording in recordings for path in recording.paths.values()):
+        if not path.is_file():
+            raise UserError(f"{args.data} lists {path}, which is missing")
+    site, left_out = store.contents(args.site), []
+
+    def lessons() -> Iterator["Gathered"]:
+        links = {} if args.fresh else site.links
+        for recording in recordings:
+            try:
+                lesson = _gather(args, recording.label, recording.paths, links)
+            except Refused as refusal:
+                left_out.append(refusal)
+                tell("", [f"{next(iter(recording.paths.values()))} was left out. {refusal}"])
+            else:
+                links = links or lesson.links
+                yield lesson
+        if len(left_out) == len(recordings):
+            raise Refused("Nothing was taught.", left_out[-1].cause)
+
+    options = args.fresh, args.add, args.force
+    tell(*changes.teach(args.site, method, lessons(), *options, skip_refused=True))
+
+
+def _gather(
+    args: argparse.Namespace, label: Label, paths: "Paths", links: Mapping[str, Link]
+) -> "Gathered":
     from csi_agent.sensing import recorded
     from csi_agent.sensing.receiver import Receivers
-    from csi_agent.site import store, teaching
-    from csi_agent.site.gathering import Gathering
+    from csi_agent.teaching.gathering import SAMPLES, Gathering
 
-    if args.site is None:
-        raise UserError("--from needs --site DIR, the folder that keeps what is taught")
-    method, links = methods.load(args.model), {}
-    if args.site.exists():
-        with store.reading(args.site) as site:
-            links = {} if args.fresh else teaching.links_to_keep(site, label)
-    captures = recorded.captures(_by_receiver(args), args.chip)
-    if links and len(links) != len(captures):
-        raise UserError(
-            f"got {len(captures)} file(s), and the site has receivers {', '.join(links)}; "
-            "give --from once for each, or teach the site anew with --fresh"
-        )
-    gathering = Gathering(label, args.samples, links, captures)
+    captures = recorded.captures(paths, args.chip)
+    samples = SAMPLES if args.samples is None else args.samples
+    gathering = Gathering(label, samples, links, captures, patient=not args.force)
     receivers = Receivers(None, [parse_sender(text) for text in args.sender])
     for _, heard in recorded.seconds(captures):
         gathering.add(receivers.observe(heard, gathering.wanted))
         if gathering.complete:
             break
     note_skipped(captures)
-    lesson = gathering.finish(method, args.force)
-    tell(*teaching.teach(args.site, method, [lesson], args.fresh))
+    if links and (len(captures) > len(links) or len(captures) < len(links) > len(gathering.wanted)):
+        raise Refused(
+            f"Got {len(captures)} file(s), and the site has receivers {', '.join(links)}; "
+            "give a file for each.",
+            "link_changed",
+        )
+    return gathering.finish()
 
 
 def _by_receiver(args: argparse.Namespace) -> list[str] | dict[str, str]:
@@ -95,10 +164,11 @@ def _by_receiver(args: argparse.Namespace) -> list[str] | dict[str, str]:
     return dict(zip(names, args.files, strict=True))
 
 
-def _remove_from_folder(args: argparse.Namespace, label: Label) -> None:
-    from csi_agent.site import teaching
+def _change_folder(args: argparse.Namespace, label: Label | None) -> None:
+    from csi_agent.teaching import changes
 
-    tell(*teaching.remove(args.site, methods.load(args.model), label))
+    method = methods.load(args.model)
+    tell(*(changes.remove(args.site, method, label) if label else changes.undo(args.site, method)))
 
 
 def _fine_tune(args: argparse.Namespace, label: Label | None) -> None:
@@ -113,37 +183,40 @@ def _fine_tune(args: argparse.Namespace, label: Label | None) -> None:
 
 def _list(args: argparse.Namespace) -> None:
     if args.site:
-        from csi_agent.site import store, teaching
+        from csi_agent.site import store
+        from csi_agent.teaching.guide import Offers
 
         with store.reading(args.site) as site:
-            listing = teaching.listing(site)
+            entries, links = Offers(site.manifest).entries(), site.manifest.contents.links
     else:
         with Client(args.socket) as client:
             listing = client.request("labels")
-    for entry in listing["labels"]:
+        entries, links = listing["labels"], listing["receivers"]
+    for entry in entries:
         taught = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry["taught"]))
-        print(f"{taught}  {entry['samples']:4} samples  {entry['name']}")
-    for name, link in listing["receivers"].items():
-        print(f"receiver {name}: {link}")
-    if not listing["labels"]:
+        visits = f" ({count} visits)" if (count := len(entry["visits"])) > 1 else ""
+        print(printable(f"{taught}  {entry['samples']:4} samples  {entry['name']}{visits}"))
+    for name, link in links.items():
+        print(printable(f"receiver {name}: {link}"))
+    if not entries:
         print("Nothing has been taught yet.")
 
 
 def _through_daemon(args: argparse.Namespace, label: Label | None) -> None:
-    with Client(args.socket) as client:
-        _check_daemon(args, client.request("labels"))
-    if label is None:
-        Guide(args).run()
+    terminal = Terminal(args)
+    _check_daemon(args, terminal.guide())
+    if args.undo:
+        succeeded(follow(args.socket, {"op": "undo"}))
+    elif label is None:
+        teach_room(terminal, args)
     elif args.remove:
-        follow(args.socket, "remove", **label.to_map())
+        succeeded(follow(args.socket, {"op": "remove", **label.to_map()}))
     else:
-        usual_s = countdown_s(label) if sys.stdin and sys.stdin.isatty() else 0
-        delay_s = usual_s if args.countdown is None else args.countdown
-        options = {"samples": args.samples, "force": args.force, "fresh": args.fresh}
-        follow(args.socket, "adapt", **label.to_map(), **options, delay_s=delay_s)
+        request = {"op": "adapt", "add": args.add, "fresh": args.fresh, "force": args.force}
+        succeeded(follow(args.socket, terminal.for_label(label) | request))
 
 
-def _check_daemon(args: argparse.Namespace, daemon: dict[str, Any]) -> None:
+def _check_daemon(args: argparse.Namespace, daemon: Listing) -> None:
     """The daemon teaches its own site with its own model, whatever was meant."""
     if args.site and str(args.site.resolve()) != daemon["site"]:
         raise UserError(

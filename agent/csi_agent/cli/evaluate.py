@@ -1,4 +1,4 @@
-"""Compares methods on the same splits, and writes the figures as JSON and as a page."""
+"""`csi-agent evaluate`: compare methods on the same splits or, with --site, score one site."""
 
 import argparse
 import json
@@ -35,6 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="use these as they are; the shipped model always takes part",
     )
     add_job_arguments(parser)
+    add("--site", type=Path, metavar="DIR", help="score this site on --data; needs no PyTorch")
+    add("--room", metavar="NAME", help="with --site: which room of --data")
     add(
         "--samples",
         nargs="+",
@@ -58,11 +60,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         default=Path("evaluation"),
         metavar="DIR",
-        help="where evaluation.json and evaluation.html go (default: ./evaluation)",
+        help="where the figures and pictures go (default: ./evaluation)",
     )
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.site:
+        from csi_agent.cli import confusion
+
+        confusion.run(args)
+    elif args.room:
+        raise UserError("--room goes with --site; methods are compared on all rooms")
+    else:
+        _compare(args)
+
+
+def _compare(args: argparse.Namespace) -> None:
     evaluation, files = training("evaluation"), training("files")
     models = {"shipped": Model.load()} | {str(path): Model.load(path) for path in args.model}
     jobs = {}

@@ -1,24 +1,37 @@
 """`csi-agent replay`: recordings through the daemon's pipeline, at full speed."""
 
 import argparse
+import csv
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from csi_agent import methods
-from csi_agent.cli.status import describe
+from csi_agent.cli.status import describe, printable
+from csi_agent.labels_table import as_text
 from csi_agent.link import parse_sender
+from csi_agent.report import ReceiverHealth, Report
 
 if TYPE_CHECKING:
     from csi_agent.formats import Capture
+
+COLUMNS = "t,state,count,count_low,count_high,occupied,moving,confidence,zone,x,y,x2,y2"
+IGNORED = {  # by the state of a receiver that never gave anything
+    "not_taught": "the site was not taught with a receiver for it. Files are replayed together, "
+    "one for each receiver",
+    "link_changed": "its link is not the one that the site was taught on",
+    "no_signal": "it has no usable packets",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="one for each receiver")
     parser.add_argument("--site", type=Path, metavar="DIR", help="what `adapt` taught")
-    parser.add_argument("--json", action="store_true", help="print JSON, one report a line")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--json", action="store_true", help="print JSON, one report a line")
+    add("--csv", action="store_true", help="print a table, one row a second")
     add_recording_arguments(parser)
 
 
@@ -42,13 +55,57 @@ def run(args: argparse.Namespace) -> None:
     captures = recorded.captures(args.files, args.chip)
     simulated = any(capture.simulated for capture in captures.values())
     room = Room(methods.load(args.model), args.site, simulated=simulated)
-    show = json.dumps if args.json else describe
+    show = _table() if args.csv else _lines(json.dumps if args.json else describe)
+    states: dict[str, set[str]] = {name: set() for name in captures}
     for report in Pipeline(room, senders).play(recorded.seconds(captures)):
-        sys.stdout.write(show(report) + "\n")
+        show(report)
+        _add_states(states, report["receivers"])
+    for path, seen in zip(args.files, states.values(), strict=True):
+        if seen <= IGNORED.keys():
+            why = next(IGNORED[state] for state in IGNORED if state in seen | {"no_signal"})
+            _note(f"ignored {path}: {why}")
     note_skipped(captures)
 
 
 def note_skipped(captures: Mapping[str, "Capture"]) -> None:
     for name, capture in captures.items():
         if skipped := ", ".join(f"{why} {n:,}" for why, n in capture.skipped.items() if n):
-            print(f"note: skipped in the file of receiver {name}: {skipped}", file=sys.stderr)
+            _note(f"skipped in the file of receiver {name}: {skipped}")
+        for words in getattr(capture, "notes", ()):
+            _note(f"the file of receiver {name}: {words}")
+
+
+def _note(words: str) -> None:
+    print(printable(f"note: {words}"), file=sys.stderr)
+
+
+def _add_states(states: dict[str, set[str]], receivers: Mapping[str, ReceiverHealth]) -> None:
+    for name, receiver in receivers.items():
+        if (file := name.partition("/")[0]) in states:  # One file can hold several receivers.
+            states[file].add(receiver["state"])
+
+
+def _lines(words: Callable[[Report], str]) -> Callable[[Report], object]:
+    return lambda report: sys.stdout.write(words(report) + "\n")
+
+
+def _table() -> Callable[[Report], object]:
+    """What is not known is left blank."""
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(COLUMNS.split(","))
+
+    def row(r: Report) -> list:
+        flags = [None if flag is None else int(flag) for flag in (r["occupied"], r["moving"])]
+        places = [*(value for pair in r["positions"] or () for value in pair), *[None] * 4][:4]
+        counts = [r["count"], *(r["count_range"] or (None, None))]
+        return [
+            r["t"],
+            r["state"],
+            *counts,
+            *flags,
+            r["confidence"],
+            as_text(r["zone"] or ""),
+            *places,
+        ]
+
+    return lambda report: writer.writerow(row(report))

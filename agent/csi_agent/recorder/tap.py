@@ -11,9 +11,8 @@ from csi_agent.config import Config
 from csi_agent.daemon.inbox import QUEUE_FULL, Inbox
 from csi_agent.daemon.receivers import open_sources, receiving
 from csi_agent.errors import UserError
+from csi_agent.radios import KINDS
 from csi_agent.sources import Spec
-
-ONE_READER_ONLY = {"ath9k", "iwlwifi", "mt76"}
 
 
 class DaemonTap:
@@ -78,10 +77,12 @@ def open_tap(config: Config) -> Iterator[Tap]:
 def _check_apart(wanted: tuple[str, ...], running: tuple[str, ...]) -> None:
     def device(text: str) -> tuple[str, str]:
         spec = Spec.parse(text)
-        return spec.kind, "" if spec.kind in ONE_READER_ONLY else spec.argument
+        return spec.kind, "" if spec.kind in KINDS and KINDS[
+            spec.kind
+        ].one_reader else spec.argument
 
     for spec in wanted:
-        if device(spec) in map(device, running) and device(spec)[0] not in ("sim", "file"):
+        if device(spec) in map(device, running) and not KINDS[device(spec)[0]].played:
             raise UserError(
                 f"the daemon is reading {spec}, and a second reader would cut it off; "
                 "leave --source and --config out, to go through the daemon"

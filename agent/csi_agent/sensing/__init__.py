@@ -1,1 +1,1 @@
-"""From chunks of packets to one report a second: timeline, then receivers, then room."""
+"""From chunks of packets to one second of features at a time: timeline, receivers, roster."""

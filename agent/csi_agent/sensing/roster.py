@@ -1,8 +1,9 @@
 """The receivers of one room: which of the site's each one is, and how it is doing."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Collection, Mapping
 
+from csi_agent import losses
 from csi_agent.features.recent import HOLD_S
 from csi_agent.link import Link, format_sender
 from csi_agent.methods.contract import Second
@@ -60,6 +61,7 @@ class Roster:
         self._missing: list[str] = []
         self._packets = 0
         self._recent_packets: deque[int] = deque(maxlen=RATE_S)
+        self._recent_losses: deque[list[dict[str, int]]] = deque(maxlen=RATE_S)
         self._losses: dict[str, int] = {}
 
     def expect(self, taught: Mapping[str, Link]) -> None:
@@ -88,6 +90,10 @@ class Roster:
             if seen.link and seen.link != health.link:
                 changed, self.relinked = True, self.relinked or health.link is not None
                 health.follow(seen.link)
+        if gone := [
+            n for n, h in self.heard.items() if h.fault == "not_taught" and h.silent_s > HOLD_S
+        ]:
+            changed, self.heard = True, {n: h for n, h in self.heard.items() if n not in gone}
         if changed:
             self.expect(self._taught)
         return {
@@ -103,6 +109,12 @@ class Roster:
     def alive(self) -> list[str]:
         return [name for name, health in self.heard.items() if health.silent_s <= HOLD_S]
 
+    def fault(self) -> str | None:
+        """Why most of the latest packets were unusable, if they were."""
+        lost = sum((Counter(each) for second in self._recent_losses for each in second), Counter())
+        why = losses.explain(lost, sum(self._recent_packets))
+        return why and f"Most packets cannot be used. {why}"
+
     def obstacle(self) -> tuple[str, str]:
         """The state and its reason, when there is no signal that the site can use."""
         alive = {name: self.heard[name] for name in self.alive()}
@@ -115,7 +127,7 @@ class Roster:
             found = f"CSI arrives only from {', '.join(alive)}, which the site was not taught with"
         else:
             found = "Usable CSI has stopped arriving" if self.heard else "No CSI has arrived yet"
-        return "no_signal", f"{found}."
+        return "no_signal", self.fault() or f"{found}."
 
     def signal(self, changed: Collection[str] = ()) -> Signal:
         """`changed` are the site's receivers that no longer hear the room that they were taught."""
@@ -141,6 +153,7 @@ class Roster:
                     self._losses[reason] = self._losses.get(reason, 0) + count
         self._packets += packets
         self._recent_packets.append(packets)
+        self._recent_losses.append([seen.losses for seen in observations.values() if seen.losses])
 
     def _admit(self, name: str) -> bool:
         if len(self.heard) >= MAX_RECEIVERS:

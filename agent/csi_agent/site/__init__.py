@@ -1,1 +1,1 @@
-"""What was taught in one room: gathering it, keeping it safe and fitting a head to it."""
+"""What was taught in one room: keeping it safe on disk, and fitting a head to it."""

@@ -17,10 +17,10 @@ from typing import Any, NamedTuple
 
 from csi_agent.errors import UserError, quoted
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "site.json"
-MAX_MANIFEST_BYTES = 4 << 20
-STORED = re.compile(r"(samples|head)-[0-9a-f]{16}\.msgpack")
+MAX_MANIFEST_BYTES = 32 << 20
+STORED = re.compile(r"(samples|features|head)-[0-9a-f]{16}\.msgpack")
 
 
 class Stored(NamedTuple):
@@ -29,7 +29,7 @@ class Stored(NamedTuple):
 
 
 class Folder:
-    """Use one only inside `locked`."""
+    """Use one only inside `opened`."""
 
     def __init__(self, path: Path, descriptor: int) -> None:
         self.path = path
@@ -38,7 +38,7 @@ class Folder:
     def damaged(self, why: str) -> UserError:
         return UserError(
             f"the site {self.path} is damaged: {why}. It was left as it is. "
-            "Restore the folder from a backup, or move it away and adapt again."
+            "Restore the folder from a backup, or move it away and teach the room again."
         )
 
     def read_manifest(self) -> dict[str, Any] | None:
@@ -65,9 +65,14 @@ class Folder:
     def write_manifest(self, fields: dict[str, Any]) -> None:
         manifest = {"format": FORMAT, **fields}
         text = json.dumps({**manifest, "crc32": _checksum(manifest)}, indent=1)
-        self._write(f"{MANIFEST}.new", [text.encode()])
+        if len(text) > MAX_MANIFEST_BYTES:
+            raise UserError("the site would be too large to load; remove some labels first")
+        self.replace(MANIFEST, text.encode())
+
+    def replace(self, name: str, content: bytes) -> None:
+        self._write(f"{name}.new", [content])
         os.fsync(self._descriptor)  # The files that it names come first.
-        (self.path / f"{MANIFEST}.new").replace(self.path / MANIFEST)
+        (self.path / f"{name}.new").replace(self.path / name)
         os.fsync(self._descriptor)
 
     def store(self, kind: str, content: Iterable[bytes]) -> Stored:
@@ -109,10 +114,12 @@ class Folder:
 
 
 @contextmanager
-def locked(path: Path, exclusive: bool) -> Iterator[Folder]:
+def opened(path: Path, lock: int | None = None) -> Iterator[Folder]:
+    """`lock` is LOCK_SH to read the site, and LOCK_EX to change it."""
     descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH)
+        if lock:
+            fcntl.flock(descriptor, lock)
         yield Folder(path, descriptor)
     finally:
         os.close(descriptor)

@@ -7,8 +7,9 @@ import numpy as np
 
 from csi_agent.errors import UserError
 from csi_agent.features.sample import MAX_PACKETS, MAX_TONES, Sample
+from csi_agent.schema import check
 
-PLAIN_TYPE = re.compile(r"[<>|][biufcU][0-9]{1,4}")
+PLAIN_TYPE = re.compile(r"[<>|][biufcU][0-9]{1,9}")
 
 
 def pack_array(array: np.ndarray) -> list:
@@ -24,6 +25,14 @@ def unpack_array(packed: Any) -> np.ndarray:
     except (TypeError, ValueError, OverflowError):
         pass
     raise UserError("expected an array as [type, shape, bytes]")
+
+
+def pack_arrays(arrays: dict[str, np.ndarray]) -> dict[str, list]:
+    return {name: pack_array(array) for name, array in arrays.items()}
+
+
+def unpack_arrays(packed: Any) -> dict[str, np.ndarray]:
+    return {name: unpack_array(each) for name, each in check(packed, dict, "the arrays").items()}
 
 
 def pack_sample(sample: Sample) -> list:

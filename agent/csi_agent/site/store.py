@@ -1,148 +1,154 @@
-"""What a site holds: its receivers' links, each label's samples, and the head fitted to them."""
+"""Opens a site to read it or to change it. Every file is checked before it is used."""
 
-from collections.abc import Iterator
+import fcntl
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgpack
+import numpy as np
 
 from csi_agent.errors import UserError
 from csi_agent.features.sample import Sample
-from csi_agent.label import Label, whole_number
-from csi_agent.link import Link
-from csi_agent.methods.contract import Head
-from csi_agent.site.folder import Folder, Stored, create, locked
-from csi_agent.site.packing import pack_array, unpack_array, unpack_sample
+from csi_agent.methods.contract import Head, Second
+from csi_agent.schema import check
+from csi_agent.site.folder import Folder, Stored, create, opened
+from csi_agent.site.manifest import Contents, Manifest, Visit, from_map, to_map
+from csi_agent.site.packing import (
+    pack_array,
+    pack_arrays,
+    unpack_array,
+    unpack_arrays,
+    unpack_sample,
+)
 
-MALFORMED = (UserError, KeyError, TypeError, ValueError, AttributeError, msgpack.UnpackException)
-
-
-@dataclass(frozen=True)
-class Taught:
-    label: Label
-    samples: int
-    time: int  # Unix time
-    file: Stored
+Item = TypeVar("Item")
 
 
-@dataclass
 class Site:
-    """Its files can be read only inside `reading` or `writing`."""
+    """Use one only inside `reading` or `writing`."""
 
-    folder: Folder
-    links: dict[str, Link] = field(default_factory=dict)  # by receiver
-    taught: list[Taught] = field(default_factory=list)  # oldest first
-    head_file: Stored | None = None
-    fitted_by: str = ""
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+        self._verified: set[Stored] = set()
+        fields = folder.read_manifest()
+        self.exists = fields is not None
+        try:
+            self.manifest = Manifest() if fields is None else from_map(fields)
+        except UserError as error:
+            raise folder.damaged(f"its manifest is malformed ({error})") from None
 
-    def seconds(self, taught: Taught) -> Iterator[dict[str, Sample]]:
-        """A label's consecutive seconds; a silent one is empty."""
-        with self._opened(taught.file) as unpacker:
-            for second in unpacker:
-                yield {name: unpack_sample(packed) for name, packed in second.items()}
+    @property
+    def visits(self) -> tuple[Visit, ...]:
+        return self.manifest.contents.visits
 
-    def head(self) -> Head | None:
-        if self.head_file is None:
-            return None
-        with self._opened(self.head_file) as unpacker:
-            return {name: unpack_array(packed).copy() for name, packed in unpacker}
+    taught = visits
 
-    def commit(self, head: Head | None, fitted_by: str) -> None:
-        """Make this the site, with `head` as its head."""
-        entries = (msgpack.packb([name, pack_array(a)]) for name, a in (head or {}).items())
-        self.head_file = None if head is None else self.folder.store("head", entries)
-        self.fitted_by = fitted_by
-        labels = [
-            {**t.label.to_map(), "samples": t.samples, "time": t.time, "file": t.file}
-            for t in self.taught
-        ]
-        self.folder.write_manifest(
-            {
-                "labels": labels,
-                "head": self.head_file,
-                "fitted_by": fitted_by,
-                "receivers": {name: link.to_map() for name, link in self.links.items()},
-            }
-        )
+    def verify(self, files: Iterable[Stored]) -> None:
+        for stored in files:
+            if stored not in self._verified:
+                self._folder.verify(stored)
+                self._verified.add(stored)
 
-    def files(self) -> list[Stored]:
-        return [taught.file for taught in self.taught] + [f for f in [self.head_file] if f]
+    def seconds(self, visit: Visit) -> Iterator[dict[str, Sample]]:
+        """A visit's consecutive seconds; a silent one is empty."""
+        return self._read(visit.file, lambda second: _by_receiver(second, unpack_sample))
 
-    @contextmanager
-    def _opened(self, stored: Stored) -> Iterator[msgpack.Unpacker]:
-        with (self.folder.path / stored.name).open("rb") as file:
+    def features(self, stored: Stored) -> list[Second]:
+        return list(self._read(stored, lambda second: _by_receiver(second, unpack_arrays)))
+
+    def head(self, stored: Stored) -> Head:
+        return dict(self._read(stored, _named_array))
+
+    def store_samples(self, seconds: Iterable[dict[str, list]]) -> Stored:
+        """Takes each receiver's packed sample."""
+        return self._store("samples", seconds)
+
+    def store_features(self, seconds: Iterable[Second]) -> Stored:
+        packed = ({name: pack_arrays(arrays) for name, arrays in s.items()} for s in seconds)
+        return self._store("features", packed)
+
+    def store_head(self, head: Head) -> Stored:
+        return self._store("head", ([name, pack_array(array)] for name, array in head.items()))
+
+    def commit(self, manifest: Manifest) -> None:
+        """Make this the site. All that it names must have been stored."""
+        self._folder.write_manifest(to_map(manifest))
+        self.manifest = manifest
+
+    def sweep(self) -> None:
+        retired = [visit.file for visit in self.manifest.retired()]
+        self._folder.sweep(self.manifest.files() + retired)
+
+    def _store(self, kind: str, items: Iterable) -> Stored:
+        stored = self._folder.store(kind, map(msgpack.packb, items))
+        self._verified.add(stored)
+        return stored
+
+    def _read(self, stored: Stored, unpack: Callable[[Any], Item]) -> Iterator[Item]:
+        self.verify([stored])
+        with (self._folder.path / stored.name).open("rb") as file:
             try:
-                yield msgpack.Unpacker(file)
-            except MALFORMED as error:
-                raise self.folder.damaged(f"{stored.name} is malformed ({error})") from None
+                yield from map(unpack, msgpack.Unpacker(file))
+            except (UserError, ValueError, TypeError, msgpack.UnpackException) as error:
+                raise self._folder.damaged(f"{stored.name} is malformed ({error})") from None
 
 
 def require(path: Path | str) -> None:
     if not Path(path).exists():
-        raise UserError(f"there is no site at {path}; `csi-agent adapt` makes one")
+        raise UserError(f"there is no site at {path}; teach the room to make one")
 
 
 @contextmanager
-def reading(path: Path | str) -> Iterator[Site]:
-    """The site, checked from end to end. No writer can change it meanwhile."""
+def reading(path: Path | str, whole: bool = True) -> Iterator[Site]:
+    """No writer can change it meanwhile. `whole` checks every file, and not only those read."""
     require(path)
     try:
-        with locked(Path(path), exclusive=False) as folder:
-            yield _verified(folder)
+        with opened(Path(path), fcntl.LOCK_SH) as folder:
+            site = Site(folder)
+            site.verify(site.manifest.files() if whole else ())
+            yield site
     except OSError as error:
         raise UserError(f"cannot read the site {path}: {error.strerror}") from None
 
 
+def contents(path: Path) -> Contents:
+    """A quick look at a site that may not exist yet."""
+    if not path.exists():
+        return Contents()
+    with reading(path, whole=False) as site:
+        return site.manifest.contents
+
+
 @contextmanager
 def writing(path: Path | str) -> Iterator[Site]:
-    """The site, to change and then `commit`. Other writers wait their turn."""
+    """The site, checked from end to end, to change and `commit`. Other writers wait their turn."""
     try:
         create(Path(path))
-        with locked(Path(path), exclusive=True) as folder:
-            site = _verified(folder)
+        with opened(Path(path), fcntl.LOCK_EX) as folder:
+            site = Site(folder)
+            site.verify(site.manifest.files())
+            site.sweep()
             try:
-                if not site.taught:  # From here on, samples without a manifest mean damage.
-                    site.commit(None, "")
-                folder.sweep(site.files())
+                if not site.exists:  # From here on, samples without a manifest mean damage.
+                    site.commit(Manifest())
                 yield site
-            finally:
+            except BaseException:  # Only the disk knows whether the commit went through.
                 with suppress(UserError, OSError):
-                    folder.sweep(_parse(folder).files())
+                    Site(folder).sweep()
+                raise
+            site.sweep()
     except OSError as error:
         raise UserError(
             f"cannot write the site {path}: {error.strerror}. What it held is unchanged."
         ) from None
 
 
-def _verified(folder: Folder) -> Site:
-    site = _parse(folder)
-    for stored in site.files():
-        folder.verify(stored)
-    return site
+def _named_array(entry: Any) -> tuple[str, np.ndarray]:
+    name, packed = check(entry, tuple[str, list], "an entry")
+    return name, unpack_array(packed).copy()
 
 
-def _parse(folder: Folder) -> Site:
-    if (manifest := folder.read_manifest()) is None:
-        return Site(folder)
-    try:
-        return Site(
-            folder,
-            {name: Link.from_map(link) for name, link in manifest["receivers"].items()},
-            [_taught(entry) for entry in manifest["labels"]],
-            _stored(manifest["head"]) if manifest["labels"] else None,
-            manifest["fitted_by"],
-        )
-    except MALFORMED as error:
-        raise folder.damaged(f"its manifest is malformed ({error})") from None
-
-
-def _taught(entry: dict[str, Any]) -> Taught:
-    samples, time = (whole_number(key, entry[key], 0, 2**40) for key in ("samples", "time"))
-    return Taught(Label.from_map(entry), samples, time, _stored(entry["file"]))
-
-
-def _stored(pair: Any) -> Stored:
-    name, crc32 = pair
-    return Stored(str(name), crc32)
+def _by_receiver(second: Any, unpack: Callable[[Any], Item]) -> dict[str, Item]:
+    return {name: unpack(packed) for name, packed in check(second, dict, "a second").items()}

@@ -1,24 +1,24 @@
 import pytest
 
-from csi_agent import labels_table, methods
+from csi_agent import labels_table
 from csi_agent.errors import UserError
 from csi_agent.label import EMPTY, Label
 from csi_agent.sensing import recorded
 from csi_agent.sensing.receiver import Receivers
 from csi_agent.simulator import Simulation
-from csi_agent.site.gathering import Gathering
+from csi_agent.teaching.gathering import Gathering
 from signals import AP, STRAY, cuts, gather, steady
 from support import data
 
 DESK = Label(zone="desk")
 
 
-def gathered(seconds, label=DESK, samples=50, links=None, force=False):
+def gathered(seconds, label=DESK, samples=50, links=None):
     gathering, receivers = Gathering(label, samples, links or {}), Receivers(None)
     for _, heard in seconds:
         if not gathering.complete:
             gathering.add(receivers.observe(heard, gathering.wanted))
-    return gathering.finish(methods.load(), force)
+    return gathering.finish()
 
 
 def test_silent_seconds_do_not_count_but_are_remembered():
@@ -28,8 +28,10 @@ def test_silent_seconds_do_not_count_but_are_remembered():
 
 
 def test_a_short_recording_gives_what_it_has_down_to_five_samples():
-    assert gathered(cuts([steady(0, 5)])).warnings == ["only 5 of 50 samples: the recording ended"]
-    with pytest.raises(UserError, match=r"got 4 samples.*at least 5"):
+    assert gathered(cuts([steady(0, 5)])).warnings == [
+        "Got only 5 of 50 samples: the recording ended."
+    ]
+    with pytest.raises(UserError, match=r"Got 4 samples.*at least 5"):
         gathered(cuts([steady(0, 4)]))
 
 
@@ -45,7 +47,7 @@ def test_samples_after_a_change_of_link_are_left_out_and_the_change_is_named():
 
 
 def test_a_recording_from_another_link_than_the_sites_is_refused():
-    with pytest.raises(UserError, match=r"radio ath9k \(taught: intel5300\).*--fresh"):
+    with pytest.raises(UserError, match=r"radio ath9k \(taught: intel5300\).*start afresh"):
         gathered(cuts([steady(0, 20, radio="ath9k")]), links=gather(DESK).links)
 
 
@@ -64,24 +66,16 @@ def real(table, wanted):
 def test_real_empty_rooms_pass(samples):
     rooms = [room for table in ("crowd-intel", "grid-esp32") for room in real(table, EMPTY.__eq__)]
     lessons = [gathered(recorded.seconds(room), EMPTY, samples) for room in rooms]
-    assert [sum(map(bool, lesson.seconds)) for lesson in lessons] == [samples] * 3
+    assert [lesson.objection for lesson in lessons] == [None] * 3
 
 
 @pytest.mark.parametrize("samples", [5, 50])
-def test_real_walkers_are_refused_as_an_empty_room_unless_forced(samples):
+def test_real_walkers_are_no_empty_room(samples):
     for room in real("crowd-intel", lambda label: label.count in (1, 8)):
-        with pytest.raises(UserError, match=r"movement.*--force"):
-            gathered(recorded.seconds(room), EMPTY, samples)
-    assert "movement" in gathered(recorded.seconds(room), EMPTY, samples, force=True).warnings[0]
+        assert "movement" in gathered(recorded.seconds(room), EMPTY, samples).objection
 
 
-def test_an_empty_room_taught_as_a_person_gets_a_warning():
-    room = real("crowd-intel", EMPTY.__eq__)[0]
-    assert "nobody seemed to move" in gathered(recorded.seconds(room), Label(count=1)).warnings[0]
-
-
-def test_a_faint_walker_is_refused_as_an_empty_room():
+def test_a_faint_walker_is_no_empty_room():
     room = Simulation(seed=2)
     room.walk(1)
-    with pytest.raises(UserError, match="movement"):
-        gathered(cuts(room.advance(50)), EMPTY)
+    assert "movement" in gathered(cuts(room.advance(50)), EMPTY).objection

@@ -36,7 +36,7 @@ def test_labels_are_listed_redone_and_removed(live):
     live.teach(1, count=0)
     live.teach(2, count=1)
     live.teach(3, zone="desk")
-    assert "told apart in 100%" in live.teach(7, count=1)["message"]
+    assert "The site has 3 labels" in live.teach(7, count=1)["message"]
     assert names(live) == ["the empty room", 'zone "desk"', "1 person"]
     live.ask("remove", zone="desk")
     assert live.finish()["phase"] == "done"
@@ -87,8 +87,8 @@ def test_a_draft_changes_nothing_until_it_is_saved(live):
 @pytest.mark.parametrize(
     ("trouble", "words"),
     [
-        ({"names": ()}, "timed out.*too few seconds had usable packets"),
-        ({"channel": 11}, r"timed out.*channel 11 \(taught: 6\).*--fresh"),
+        ({"names": ()}, "Timed out.*too few seconds had usable packets"),
+        ({"channel": 11}, r"Timed out.*channel 11 \(taught: 6\).*start afresh"),
         ({"rate_hz": 1}, "too few packets"),
     ],
 )
@@ -111,7 +111,7 @@ def test_fresh_teaches_a_changed_link(live):
 
 def test_every_receiver_of_the_site_must_take_part(live):
     live.teach(1, names=("a", "b"), count=0)
-    assert "receiver b gave 0 of 10" in live.teach(2, names=("a",), count=1)["message"]
+    assert "Receiver b gave 0 of 10" in live.teach(2, names=("a",), count=1)["message"]
 
 
 VALUES = st.recursive(
@@ -119,7 +119,9 @@ VALUES = st.recursive(
     lambda inner: st.lists(inner, max_size=3),
     max_leaves=5,
 )
-KEYS = st.sampled_from([*OPERATIONS["adapt"], "id", "op", "typo"])
+KEYS = st.sampled_from(
+    sorted({key for keys in OPERATIONS.values() for key in keys} | {"op", "typo"})
+)
 
 
 @given(

@@ -1,0 +1,187 @@
+"""Changes to a site. Each refits the head, happens whole or not at all, and can be undone."""
+
+import os
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from csi_agent.errors import Refused, UserError
+from csi_agent.label import EMPTY, Label
+from csi_agent.link import Link
+from csi_agent.methods.contract import Head, Lesson, Method
+from csi_agent.site import fitting
+from csi_agent.site.manifest import Change, Contents, Visit
+from csi_agent.site.store import Site, require, writing
+from csi_agent.teaching import scoring, screening
+from csi_agent.teaching.gathering import Gathered
+
+MAX_LABELS, MAX_VISITS, MAX_UNDOS = 256, 1024, 20
+MAX_NAMED = 8  # labels in one message
+WITHOUT_EMPTY = "Without the empty room the site cannot tell its own quiet from a person's."
+UNPROVEN = "How often it is right shows only on a later visit, in a walk test."
+
+
+class Outcome(NamedTuple):
+    message: str
+    warnings: list[str]
+
+
+def teach(
+    path: Path,
+    method: Method,
+    lessons: Iterable[Gathered],
+    fresh: bool = False,
+    add: bool = False,
+    force: bool = False,
+    run: str | None = None,
+    skip_refused: bool = False,
+) -> Outcome:
+    """Keep each lesson as a visit, in place of its label's earlier ones unless `add`.
+
+    `fresh` forgets all that the site held. `force` keeps lessons that would be refused.
+    """
+    with writing(path) as site:
+        before = Contents() if fresh else _with_levels(site)
+        contents, warnings = before, []
+        new: list[Visit] = []
+        for lesson in lessons:
+            lesson = replace(lesson, label=contents.spelled(lesson.label))
+            try:
+                warnings += lesson.warnings + _screen(lesson, before, contents, force, add)
+            except Refused as refusal:
+                if not skip_refused:
+                    raise
+                warnings.append(f"A recording of {lesson.label} was left out. {refusal}")
+                continue
+            replaces = not add and all(visit.label != lesson.label for visit in new)
+            contents = _with_lesson(site, contents, lesson, replaces)
+            new.append(contents.visits[-1])
+        if not new:
+            raise UserError(" ".join(["Nothing was taught.", *warnings]))
+        taught = _some({visit.label: None for visit in new})
+        what = f"starting afresh with {taught}" if fresh else f"teaching {taught}"
+        head, fitted = _commit(site, method, contents, what, run)
+    assert head is not None
+    warnings += scoring.mistakes(method, head, fitted[-len(new) :], contents.labels)
+    visits = _some(f"{visit.label} ({visit.samples} samples)" for visit in new)
+    words = [f"{'Added a visit of' if add else 'Taught'} {visits}.", _holds(contents)]
+    if len(contents.labels) == len(contents.visits) > 1:
+        words.append(UNPROVEN)
+    return Outcome(" ".join(words), warnings)
+
+
+def remove(path: Path, method: Method, label: Label) -> Outcome:
+    require(path)
+    with writing(path) as site:
+        before = site.manifest.contents
+        if (label := before.spelled(label)) not in before.labels:
+            known = _some(before.labels) or "no labels"
+            raise UserError(f"The site was not taught {label}; it has {known}.")
+        visits = tuple(visit for visit in before.visits if visit.label != label)
+        contents = replace(before, visits=visits) if visits else Contents()
+        _commit(site, method, contents, f"removing {label}")
+    warnings = [f"{WITHOUT_EMPTY} Teach it again, or undo this."] * bool(label == EMPTY and visits)
+    return Outcome(f"Removed {label}. {_holds(contents)}", warnings)
+
+
+def undo(
+    path: Path, method: Method, revision: int | None = None, run: str | None = None
+) -> Outcome:
+    """Take back the last change. If it is named, by `revision` or `run`, no other is."""
+    require(path)
+    with writing(path) as site:
+        if not site.manifest.changes:
+            raise UserError("There is no change to undo.")
+        *earlier, last = site.manifest.changes
+        if revision not in (None, last.revision) or run not in (None, last.run):
+            raise UserError(f"Nothing was undone: the last change is now {last.what}.")
+        fitting.refit(site, method, last.before, tuple(earlier))
+    return Outcome(f"Undid {last.what}. {_holds(last.before)}", [])
+
+
+def links_to_keep(contents: Contents, label: Label, add: bool = False) -> dict[str, Link]:
+    """What a new lesson must share with the site: nothing, if it replaces the only label."""
+    others = contents.labels.keys() - {contents.spelled(label)}
+    return contents.links if others or add else {}
+
+
+def refuse_if_moved(lesson: Gathered) -> None:
+    if lesson.objection:
+        advice = "Look for people, pets and fans, also behind thin walls, and try again."
+        raise Refused(f"{lesson.objection} {advice}", "movement")
+
+
+def _screen(
+    lesson: Gathered, before: Contents, contents: Contents, force: bool, add: bool
+) -> list[str]:
+    """Warnings, or a refusal. Lessons that are taught together only warn about each other."""
+    if not force:
+        refuse_if_moved(lesson)
+    if lesson.objection:
+        return [lesson.objection]
+    if not _fits(lesson, contents):  # Levels on another link say nothing of this one.
+        before = contents = Contents()
+    doubt = screening.doubt(lesson.label, lesson.levels, before.labels, not add)
+    if doubt and doubt.refuses and not force:
+        raise Refused(f"{doubt.words} The site is as it was.", "contradiction")
+    doubt = (
+        doubt
+        if contents is before
+        else screening.doubt(lesson.label, lesson.levels, contents.labels, False)
+    )
+    return [doubt.words] if doubt else []
+
+
+def _with_levels(site: Site) -> Contents:
+    """The site's contents, with the levels that format 1 did not store."""
+    contents = site.manifest.contents
+    visits = (
+        v if v.levels else replace(v, levels=screening.levels_of(site.seconds(v), contents.links))
+        for v in contents.visits
+    )
+    return replace(contents, visits=tuple(visits))
+
+
+def _with_lesson(site: Site, contents: Contents, lesson: Gathered, replaces: bool) -> Contents:
+    others = [v for v in contents.visits if not (replaces and v.label == lesson.label)]
+    if not _fits(lesson, contents):
+        if others:
+            raise Refused("The site was taught on another link in the meantime.", "link_changed")
+        contents = Contents(lesson.links, (), os.urandom(8).hex())
+    if len({lesson.label, *(v.label for v in others)}) > MAX_LABELS or len(others) >= MAX_VISITS:
+        raise UserError(
+            f"A site holds at most {MAX_LABELS} labels and {MAX_VISITS} visits; remove some first."
+        )
+    file = site.store_samples(lesson.seconds)
+    visit = Visit(lesson.label, int(time.time()), lesson.samples, file, lesson.levels)
+    return replace(contents, visits=(*others, visit))
+
+
+def _fits(lesson: Gathered, contents: Contents) -> bool:
+    return lesson.links.keys() == contents.links.keys() and all(
+        link.fits(contents.links[name]) for name, link in lesson.links.items()
+    )
+
+
+def _commit(
+    site: Site, method: Method, contents: Contents, what: str, run: str | None = None
+) -> tuple[Head | None, list[Lesson]]:
+    changes, before = site.manifest.changes, site.manifest.contents
+    if run and changes and changes[-1].run == run:
+        changes, before, what = changes[:-1], changes[-1].before, "the guided run"
+    change = Change(site.manifest.revision + 1, what, run, before)
+    return fitting.refit(site, method, contents, (*changes, change)[-MAX_UNDOS:])
+
+
+def _holds(contents: Contents) -> str:
+    labels, visits = len(contents.labels), len(contents.visits)
+    held = "1 label" if labels == 1 else f"{labels} labels"
+    return f"The site has {held}{f' from {visits} visits' * (visits > labels)}."
+
+
+def _some(items: Iterable[object]) -> str:
+    words = list(map(str, items))
+    more = len(words) - MAX_NAMED
+    return "; ".join(words[:MAX_NAMED]) + f" and {more} more" * (more > 0)

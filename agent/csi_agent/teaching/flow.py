@@ -1,0 +1,425 @@
+"""The guided flow of a running room: one task at a time, from its countdown to its outcome.
+
+The terminal, the page and Home Assistant are all views of it: they show its progress, and send the
+requests that it offers.
+"""
+
+import logging
+import time
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, TypedDict
+
+from csi_agent.errors import Refused, UserError, quoted
+from csi_agent.label import WALKING, Label
+from csi_agent.methods.contract import Method
+from csi_agent.report import (
+    ACTIVE,
+    Action,
+    Guide,
+    Listing,
+    Progress,
+    new_progress,
+    no_answer,
+)
+from csi_agent.sensing.receiver import Observation
+from csi_agent.site.keeper import Keeper
+from csi_agent.site.manifest import Manifest
+from csi_agent.teaching import changes, placement, requests
+from csi_agent.teaching.changes import Outcome
+from csi_agent.teaching.gathering import MAX_BYTES, SAMPLES, Gathered, Gathering
+from csi_agent.teaching.guide import CHECK_SAMPLES, PLACEMENT_S, Offers
+from csi_agent.teaching.scoring import Tally, grace_s
+
+STALL_S = 20  # without a sample
+PATIENCE = 5  # seconds allowed per sample
+DRAFT_S = 3600  # how long an unsaved draft is kept
+SHOWN_S = 60  # how long an outcome stays in the reports
+REFUSED = "refused"  # the draft in which a refused lesson waits for the user to insist
+INSISTABLE = ("movement", "contradiction")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Draft:
+    """Lessons that reach the site together or not at all."""
+
+    name: str | None = None
+    fresh: bool = False
+    add: bool = False
+    force: bool = False
+    run: str | None = None
+    lessons: dict[Label, Gathered] = field(default_factory=dict)
+    tallies: dict[Label, Tally] = field(default_factory=dict)  # of a walk test
+
+
+class _Note(TypedDict):
+    """The latest task, for after a restart."""
+
+    progress: Progress
+    request: dict[str, Any]
+    revision: int  # the site's, when this was written
+
+
+class Flow:
+    def __init__(self, method: Method, keeper: Keeper, remembers: bool) -> None:
+        self.gathering: Gathering | None = None
+        self.answer = no_answer("no_signal", None)  # the room's latest
+        self._method = method
+        self._keeper = keeper
+        self._remembers = remembers
+        self._placement: placement.Placement | None = None
+        self._tally: Tally | None = None
+        self._draft = _Draft()
+        self._job: Future[Outcome] | None = None
+        self._age_s = SHOWN_S  # of the phase
+        self._progress = new_progress()
+        self._request: dict[str, Any] = {}  # that began the task
+        self._site_revision = 0  # when the phase began
+        if remembers and (note := keeper.read_note("lesson", _Note)):
+            self._recall(note)
+
+    @property
+    def shown(self) -> bool:
+        return self._active or self._age_s < SHOWN_S
+
+    @property
+    def needs_samples(self) -> bool:
+        return bool(self.gathering or self._placement)
+
+    @property
+    def revision(self) -> str:
+        """Differs whenever the guide does, but for the seconds of a running task."""
+        keeper, progress = self._keeper, self._progress
+        site = f"{keeper.manifest.contents.origin}.{keeper.manifest.revision}"
+        task = f"{progress['id']}.{progress['phase']}.{len(self._draft.lessons)}"
+        return f"{site}.{task}.{self._room_state}.{bool(keeper.problem):d}"
+
+    def progress(self) -> Progress:
+        return {**self._progress, "actions": self._actions()}
+
+    def handle(self, given: Mapping[str, Any], heard: Iterable[str]) -> Mapping[str, Any]:
+        request = requests.checked(given)
+        op = request["op"]
+        if op == "labels":
+            return self._listing()
+        if op == "guide":
+            return self._guide(request)
+        if op == "cancel":
+            if self.needs_samples and request.get("id") in (None, self._progress["id"]):
+                self._cancel()
+        elif op != "progress" and not self._is_repeat(request):
+            if self._active:
+                raise UserError("The room is being adapted already; wait for that, or cancel it.")
+            self._start(request, heard)
+        return self.progress()
+
+    def step(self, observations: Mapping[str, Observation]) -> None:
+        self._age_s += 1
+        if self._job:
+            self._collect()
+        elif self._progress["phase"] == "countdown":
+            self._progress["remaining_s"] -= 1
+            if not self._progress["remaining_s"]:
+                self._enter("gathering", self._progress["message"])
+        elif self.gathering:
+            self._gather(self.gathering, observations)
+        elif self._placement:
+            self._measure(self._placement, observations)
+        elif self._age_s == DRAFT_S:
+            self._draft = _Draft()
+
+    def close(self) -> None:
+        """Wait for a change that is under way, and note how it went."""
+        self._keeper.close()
+        if self._job:
+            self._collect()
+
+    # What is offered
+
+    @property
+    def _room_state(self) -> str:
+        """Only one that changes what is offered."""
+        state = self.answer["state"]
+        return state if state in ("link_changed", "room_changed") else ""
+
+    def _offers(self) -> Offers:
+        misfit = self._keeper.gone or self._room_state == "link_changed"
+        return Offers(self._keeper.manifest, self._progress["id"], misfit)
+
+    def _listing(self) -> Listing:
+        path, links = self._keeper.path, self._keeper.manifest.contents.links
+        return {
+            "labels": self._offers().entries(),
+            "receivers": {name: str(link) for name, link in links.items()},
+            "site": str(path.resolve()) if path else None,
+            "model": self._method.model.digest,
+        }
+
+    def _guide(self, request: dict[str, Any]) -> Guide:
+        offers = self._offers()
+        if request.pop("fresh", False):  # as if the site had been erased already
+            offers = Offers(Manifest(), offers.after)
+        advice, actions = offers.next_steps(self._room_state == "room_changed")
+        if request.get("plan") == "teach":
+            actions = offers.whole_run(
+                request.get("people") or 0, request.get("activity") or WALKING
+            )
+        elif request.get("plan") == "check":
+            actions = offers.walk_test(request.get("people"))
+        elif request.keys() - {"op", "people"}:
+            actions = offers.for_label(Label.from_map(request))
+        blocked = self._active or (self._keeper.problem and not self._keeper.gone)
+        return {
+            **self._listing(),
+            "revision": self.revision,
+            "progress": self.progress(),
+            "advice": self._keeper.problem or advice,
+            "actions": [] if blocked else actions,
+        }
+
+    def _actions(self) -> list[Action]:
+        """What follows from the task as it stands."""
+        offers, draft, progress = self._offers(), self._draft, self._progress
+        phase, kind, cause = progress["phase"], progress["kind"], progress["cause"]
+        if self.needs_samples:
+            return [offers.action("cancel", "Cancel", {"op": "cancel", "id": progress["id"]})]
+        actions = []
+        if phase == "failed" and cause == "link_changed":
+            actions.append(offers.fresh())
+        if phase == "failed" and kind in ("lesson", "check", "placement"):
+            confirm = offers.fresh()["confirm"] if self._request.get("fresh") else None
+            actions.append(offers.action("retry", "Try again", self._request, confirm=confirm))
+        if phase == "failed" and cause in INSISTABLE and draft.lessons and self._was_saving:
+            request = {"op": "save", "draft": draft.name, "force": True}
+            confirm = "Keep it although it may spoil the answers? It can be undone."
+            actions.append(offers.action("keep", "Keep it anyway", request, confirm=confirm))
+        if kind == "check" and phase not in ACTIVE:
+            labels = sorted(offers.manifest.contents.labels, key=lambda label: label.people)
+            unchecked = [label for label in labels if label not in draft.tallies]
+            actions += [offers.check(x, draft.name) for x in unchecked[: phase == "done"]]
+            if draft.lessons:
+                request = {"op": "save", "draft": draft.name}
+                actions.append(offers.action("save", "Add this visit to the site", request))
+        elif phase == "done" and self._was_saving and kind != "undo":
+            actions += offers.undo() if self._site_revision == offers.manifest.revision else []
+        return actions
+
+    # Starting a task
+
+    @property
+    def _active(self) -> bool:
+        return self._progress["phase"] in ACTIVE
+
+    @property
+    def _was_saving(self) -> bool:
+        """The task changes the site, as opposed to measuring, or filling a draft."""
+        kind = self._progress["kind"]
+        return kind in ("save", "remove", "undo") or (
+            kind == "lesson" and not self._request.get("draft")
+        )
+
+    def _is_repeat(self, request: Mapping[str, Any]) -> bool:
+        """A button was tapped twice."""
+        went_well = self._progress["phase"] not in ("failed", "cancelled")
+        return "after" in request and request == self._request and went_well
+
+    def _start(self, request: dict[str, Any], heard: Iterable[str]) -> None:
+        op = request["op"]
+        if op == "placement":
+            self._placement = placement.Placement()
+            samples = request.get("samples", PLACEMENT_S)
+            self._begin(request, "Measuring the placement", placement.INSTRUCTION, None, samples)
+            return
+        path = self._site()
+        if op == "undo":
+            which = request.get("revision"), request.get("run")
+            self._begin(request, "Undoing the last change")
+            self._job = self._keeper.submit(partial(changes.undo, path, self._method, *which))
+        elif op == "save":
+            self._save(request)
+        else:
+            label = self._keeper.manifest.contents.spelled(Label.from_map(request))
+            if op == "remove":
+                self._begin(request, f"Removing {label}", label=label)
+                self._job = self._keeper.submit(partial(changes.remove, path, self._method, label))
+            else:
+                self._start_gathering(request, label, heard)
+
+    def _start_gathering(self, request: dict[str, Any], label: Label, heard: Iterable[str]) -> None:
+        contents, is_check = self._keeper.manifest.contents, request["op"] == "check"
+        name = request.get("draft") or ("check" if is_check else None)
+        draft = self._draft
+        if not (request.get("draft") and name == draft.name and draft.lessons):
+            add = is_check or request.get("add", False)
+            draft = _Draft(name, request.get("fresh", False), add, run=request.get("run"))
+        if sum(lesson.size_bytes for lesson in draft.lessons.values()) > MAX_BYTES:
+            raise UserError(f"The draft holds over {MAX_BYTES >> 20} MB; save it first.")
+        if draft.lessons:
+            links = next(iter(draft.lessons.values())).links
+        else:
+            links = {} if draft.fresh else changes.links_to_keep(contents, label, draft.add)
+        force = request.get("force", False)
+        samples = request.get("samples", CHECK_SAMPLES if is_check else SAMPLES)
+        self.gathering = Gathering(label, samples, links, heard, patient=not (force or is_check))
+        self._tally = Tally(label, contents.labels) if is_check else None
+        self._draft, draft.force = draft, draft.force or force
+        title = f"{'Checking' if is_check else 'Teaching'} {label}"
+        self._begin(request, title, label.instruction(), label, samples)
+
+    def _save(self, request: dict[str, Any]) -> None:
+        name, draft = request.get("draft"), self._draft
+        if name is None or name != draft.name or not draft.lessons:
+            raise UserError(
+                f"There is no draft {quoted(name, 80)}: nothing waits to be saved. "
+                "Another lesson, a restart or an hour's wait ends one."
+            )
+        draft.force |= request.get("force", False)
+        self._begin(request, "Saving")
+        self._job = self._keeper.submit(partial(self._teach, draft))
+
+    def _site(self) -> Path:
+        if self._keeper.path is None or (self._keeper.problem and not self._keeper.gone):
+            raise UserError(self._keeper.problem or "This room has no site folder.")
+        return self._keeper.path
+
+    def _begin(
+        self,
+        request: dict[str, Any],
+        title: str,
+        instruction: str = "",
+        label: Label | None = None,
+        samples: int = 0,
+    ) -> None:
+        self._request, delay_s = request, request.get("delay_s", 0)
+        self._progress = new_progress(
+            self._progress["id"] + 1,
+            kind="lesson" if request["op"] == "adapt" else request["op"],
+            title=title,
+            label=label and label.to_map(),
+            remaining_s=delay_s,
+            samples=samples,
+        )
+        phase = "countdown" if delay_s else "gathering" if samples else "fitting"
+        self._enter(phase, instruction or f"{title}.")
+
+    # Carrying it on
+
+    def _gather(self, gathering: Gathering, observations: Mapping[str, Observation]) -> None:
+        gathering.add(observations)
+        self._progress["gathered"] = min(gathering.gathered, gathering.samples)
+        self._progress["left_out"] = gathering.seen - gathering.gathered
+        if self._tally and not gathering.idle_s and gathering.seen > grace_s(gathering.samples):
+            self._tally.add(self.answer)
+            self._score(self._draft.tallies | {gathering.label: self._tally})
+        if gathering.complete:
+            self._enter("fitting", "Checking the samples. Everyone is free to move.")
+            self._job = self._keeper.submit(
+                partial(self._keep, gathering, self._draft, self._tally)
+            )
+        elif gathering.idle_s > STALL_S or self._age_s > STALL_S + PATIENCE * gathering.samples:
+            got = f"{gathering.gathered} of {gathering.samples} samples"
+            self._fail(gathering.refusal(f"Timed out after {self._age_s} s with {got}"))
+
+    def _score(self, tallies: Mapping[Label, Tally]) -> None:
+        self._progress["score"] = {
+            "right": sum(tally.right for tally in tallies.values()),
+            "seconds": sum(tally.seconds for tally in tallies.values()),
+        }
+
+    def _measure(self, meter: placement.Placement, observations: Mapping[str, Observation]) -> None:
+        self._progress["meter"] = meter.add(observations)
+        self._progress["gathered"] += 1
+        if self._progress["gathered"] >= self._progress["samples"] and not self._read_meter():
+            self._fail(Refused("Too few seconds had signal to measure by.", "no_signal"))
+
+    def _read_meter(self) -> bool:
+        meter = self._progress["meter"]
+        if not meter or meter["verdict"] == "measuring":
+            return False
+        self._enter("done", meter["advice"])
+        return True
+
+    def _cancel(self) -> None:
+        if not self._read_meter():
+            self._enter("cancelled", "Cancelled. The site is as it was.")
+
+    def _keep(self, gathering: Gathering, draft: _Draft, tally: Tally | None) -> Outcome:
+        """In the background, as is `_teach`."""
+        lesson = gathering.finish()
+        if draft.name and not draft.force:
+            changes.refuse_if_moved(lesson)
+        draft.lessons[lesson.label] = lesson
+        if tally:
+            draft.tallies[lesson.label] = tally
+            return Outcome(_check_words(lesson.label, draft.tallies), lesson.warnings)
+        if draft.name:
+            return Outcome(f"Gathered {lesson.label}.", lesson.warnings)
+        draft.name = REFUSED  # It stays there only if it is.
+        return self._teach(draft)
+
+    def _teach(self, draft: _Draft) -> Outcome:
+        assert self._keeper.path
+        lessons, options = (
+            [*draft.lessons.values()],
+            (draft.fresh, draft.add, draft.force, draft.run),
+        )
+        outcome = changes.teach(self._keeper.path, self._method, lessons, *options)
+        draft.lessons.clear()
+        return outcome
+
+    # Ending it
+
+    def _collect(self) -> None:
+        if not (self._job and self._job.done()):
+            return
+        job, self._job = self._job, None
+        if error := job.exception():
+            self._fail(error)
+        else:
+            self._progress["warnings"] = job.result().warnings
+            self._enter("done", job.result().message)
+
+    def _fail(self, error: BaseException) -> None:
+        if not isinstance(error, UserError):
+            log.error("fitting the site failed", exc_info=error)
+        self._progress["cause"] = error.cause if isinstance(error, Refused) else "error"
+        self._enter("failed", str(error) or repr(error))
+
+    def _enter(self, phase: str, message: str) -> None:
+        self._progress.update({"phase": phase, "message": message, "time": round(time.time(), 3)})
+        self._age_s, self._site_revision = 0, self._keeper.manifest.revision
+        if phase not in ("countdown", "gathering"):
+            self.gathering = self._placement = None
+        if self._remembers:
+            about = {"request": self._request, "revision": self._site_revision}
+            self._keeper.write_note("lesson", {"progress": self._progress.copy(), **about})
+
+    def _recall(self, note: _Note) -> None:
+        self._progress, self._request = note["progress"], note["request"]
+        self._site_revision = note["revision"]
+        title = self._progress["title"]
+        if (
+            self._progress["phase"] == "fitting"
+            and note["revision"] != self._keeper.manifest.revision
+        ):
+            self._enter("done", f"{title} was finished just before the agent restarted.")
+        elif self._active:
+            words = f"{title} was cut short when the agent stopped. The site is as it was."
+            self._fail(Refused(words, "interrupted"))
+
+
+def _check_words(label: Label, tallies: Mapping[Label, Tally]) -> str:
+    tally = tallies[label]
+    words = f"With {label}, the site was right in {tally.right} of {tally.seconds} seconds."
+    if tally.right < tally.seconds:
+        words += f" When wrong, it mostly said {tally.usual_mistake()}."
+    if len(tallies) > 1:
+        right = sum(each.right for each in tallies.values())
+        seconds = sum(each.seconds for each in tallies.values())
+        words += f" In this whole check it was right {right / seconds:.0%} of the time."
+    return words

@@ -1,0 +1,139 @@
+"""What to do next, as actions. Every view takes its words and its countdowns from here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from csi_agent.label import EMPTY, STILL, WALKING, Label
+from csi_agent.report import Action, LabelEntry
+from csi_agent.site.manifest import Manifest
+from csi_agent.teaching import placement
+from csi_agent.teaching.changes import WITHOUT_EMPTY
+from csi_agent.teaching.gathering import SAMPLES
+
+LEAVING_S, SETTLING_S = 15, 5  # countdowns
+CHECK_SAMPLES, PLACEMENT_S = 30, 60
+
+
+@dataclass(frozen=True)
+class Offers:
+    """`after` is the latest task's id. It makes each offered request start one task at most."""
+
+    manifest: Manifest
+    after: int = 0
+    misfit: bool = False  # Nothing can be added to the site as it is: it must start afresh.
+
+    def next_steps(self, room_changed: bool) -> tuple[str, list[Action]]:
+        """Where the room stands, and what can be done about it."""
+        labels = self.manifest.contents.labels
+        others = [self.placement(), *self.undo()]
+        if self.misfit:
+            return "The site no longer fits. Change back, or start afresh.", [self.fresh(), *others]
+        if not labels:
+            return "Begin with the empty room.", [self.lesson(EMPTY), *others]
+        others = [*self.walk_test()[:1], *others, self.fresh()]
+        if EMPTY not in labels:
+            return f"{WITHOUT_EMPTY} Teach it next.", [self.lesson(EMPTY), *others]
+        if room_changed:
+            advice = (
+                "The room has changed. Redo the empty room; if radios were moved, start afresh."
+            )
+            return advice, [self.lesson(EMPTY), *others]
+        walking, still = (
+            next(x for n in count(1) if (x := Label(n, activity=activity)) not in labels)
+            for activity in (WALKING, STILL)
+        )
+        advice = "Go on for as many people as you have. Check the site on a later visit."
+        return advice, [self.lesson(walking), self.lesson(still), *others]
+
+    def whole_run(self, people: int, activity: str) -> list[Action]:
+        labels = [EMPTY, *(Label(n, activity=activity) for n in range(1, people + 1))]
+        return [self.lesson(label) for label in labels]
+
+    def walk_test(self, people: int | None = None, draft: str | None = None) -> list[Action]:
+        """A step for each label that so many people can play, the fewest people first."""
+        labels = sorted(self.manifest.contents.labels, key=lambda label: label.people)
+        return [self.check(x, draft) for x in labels if people is None or x.people <= people]
+
+    def for_label(self, label: Label) -> list[Action]:
+        contents = self.manifest.contents
+        if self.misfit:
+            return [self.fresh()]
+        label = contents.spelled(label)
+        return [self.lesson(label), *([self.add(label)] if label in contents.labels else [])]
+
+    def entries(self) -> list[LabelEntry]:
+        return [
+            {
+                "label": label.to_map(),
+                "name": str(label),
+                "samples": sum(visit.samples for visit in visits),
+                "taught": visits[-1].time,
+                "visits": [{"time": visit.time, "samples": visit.samples} for visit in visits],
+                "actions": [*([] if self.misfit else self.for_label(label)), self.remove(label)],
+            }
+            for label, visits in self.manifest.contents.labels.items()
+        ]
+
+    def lesson(self, label: Label) -> Action:
+        if not (visits := self.manifest.contents.labels.get(label)):
+            return self._acted("teach", f"Teach {label}", label)
+        earlier = "the earlier visit" if len(visits) == 1 else f"all {len(visits)} earlier visits"
+        return self._acted("redo", f"Redo {label}", label, f"Replace {earlier} of {label}?")
+
+    def add(self, label: Label) -> Action:
+        return self._acted("add", f"Add a visit of {label}", label, add=True)
+
+    def fresh(self) -> Action:
+        erase = "Erase all that this room was taught, once the empty room is taught anew? "
+        confirm = erase + "It can be undone." if self.manifest.contents.labels else None
+        return self._acted("fresh", "Start afresh with the empty room", EMPTY, confirm, fresh=True)
+
+    def check(self, label: Label, draft: str | None) -> Action:
+        fields = {"op": "check", "samples": CHECK_SAMPLES, "draft": draft or f"check {self.after}"}
+        return self._acted("check", f"Check {label}", label, None, **fields)
+
+    def remove(self, label: Label) -> Action:
+        confirm = f"Remove {label}?" + f" {WITHOUT_EMPTY}" * (label == EMPTY)
+        request = {"op": "remove", **label.to_map()}
+        return self.action("remove", f"Remove {label}", request, confirm=confirm)
+
+    def undo(self) -> list[Action]:
+        return [
+            self.action(
+                "undo",
+                f"Undo {last.what}",
+                {"op": "undo", "revision": last.revision, "run": last.run},
+            )
+            for last in self.manifest.changes[-1:]
+        ]
+
+    def placement(self) -> Action:
+        request = {"op": "placement", "samples": PLACEMENT_S, "delay_s": 0}
+        return self.action("placement", "Measure the placement", request, placement.INSTRUCTION)
+
+    def action(
+        self,
+        name: str,
+        text: str,
+        request: Mapping[str, Any],
+        detail: str = "",
+        confirm: str | None = None,
+    ) -> Action:
+        request = {**request, "after": self.after}
+        return {
+            "name": name,
+            "text": text,
+            "detail": detail,
+            "confirm": confirm,
+            "request": request,
+        }
+
+    def _acted(
+        self, name: str, text: str, label: Label, confirm: str | None = None, **fields: Any
+    ) -> Action:
+        """One in which people act a label out."""
+        delay_s = LEAVING_S if label == EMPTY else SETTLING_S
+        request = {"op": "adapt", **label.to_map(), "samples": SAMPLES, "delay_s": delay_s}
+        return self.action(name, text, request | fields, label.instruction(), confirm)
