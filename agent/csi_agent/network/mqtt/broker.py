@@ -33,13 +33,17 @@ class Broker:
     While an elder twin speaks under our name, it is as if the broker were away.
     """
 
-    def __init__(self, settings: Mqtt, status_topic: str, dropped: Counter[str]) -> None:
+    def __init__(
+        self, settings: Mqtt, status_topic: str, dropped: Counter[str], gather_s: float = 0
+    ) -> None:
+        """For `gather_s` after each run of messages, the next ones are left to gather."""
         self.on_connect: list[Callable[[], None]] = []
         self.twins = twins.Twins()
         self._claim_topic = f"{status_topic.rpartition('/')[0]}/claim"
         self._address = Address(settings)
         self._status_topic = status_topic
         self._dropped = dropped
+        self._gather_s = gather_s
         self._handlers: dict[str, tuple[Handler, bool]] = {}
         self._outbox = Outbox(settings.buffer_s, dropped)
         self._held = self._is_leaving = False
@@ -99,7 +103,7 @@ class Broker:
         while True:
             client_id = f"csi{self.twins.id}"
             session = self._session = Session(
-                self._address, client_id, self._status_topic, self._greet
+                self._address, client_id, self._status_topic, self._greet, self._gather_s
             )
             began = time.monotonic()
             problem = await session.run()

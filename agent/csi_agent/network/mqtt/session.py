@@ -18,12 +18,17 @@ from csi_agent.network.mqtt.topics import OFFLINE
 
 KEEPALIVE_S = 10
 MAX_UNSENT_BYTES = 4 << 20
-READS_PER_TURN = 64
+READS_PER_TURN = 256
 
 
 class Session:
     def __init__(
-        self, address: Address, client_id: str, status_topic: str, accepted: Callable[[], None]
+        self,
+        address: Address,
+        client_id: str,
+        status_topic: str,
+        accepted: Callable[[], None],
+        gather_s: float,
     ) -> None:
         self.ready = False
         self._address = address
@@ -32,6 +37,7 @@ class Session:
         self._ended = self._loop.create_future()
         self._readable = select.poll()
         self._unsent_bytes = 0
+        self._gather_s = gather_s
         # With the same id each time, the broker runs a stale connection's will before we are back.
         self.client = client = paho.Client(
             CallbackAPIVersion.VERSION2, client_id, reconnect_on_failure=False
@@ -55,7 +61,7 @@ class Session:
         client.on_socket_close = self._on_close
         if connection := client.socket():
             self._readable.register(connection, select.POLLIN)
-            self._loop.add_reader(connection, self._read)
+        self._listen()
         while client.socket() and not self._ended.done():
             client.loop_misc()
             await asyncio.wait([self._ended], timeout=KEEPALIVE_S / 4)
@@ -80,12 +86,22 @@ class Session:
             for _ in range(READS_PER_TURN):
                 self.client.loop_read()
                 if not self._has_more():
+                    self._pause()
                     return
         except Exception as error:  # noqa: BLE001 (paho trusts the other end to speak MQTT)
             self._end(f"it does not speak MQTT ({error!r})")
             self.client.disconnect()
         else:
             self._loop.call_soon(self._resume)
+
+    def _pause(self) -> None:
+        if self._gather_s and (connection := self.client.socket()):
+            self._loop.remove_reader(connection)
+            self._loop.call_later(self._gather_s, self._listen)
+
+    def _listen(self) -> None:
+        if connection := self.client.socket():
+            self._loop.add_reader(connection, self._read)
 
     def _resume(self) -> None:
         if self._is_buffered():  # The loop sees only what is still in the socket.

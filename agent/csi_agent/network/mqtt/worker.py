@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 FORGET_S = 600  # A room that is silent for this long gives up its place.
 RETRY_S = 30  # before a room that failed is opened again
 HEALTH_S = 10
+GATHER_S = 0.1  # Messages cost a third less in a run, while their code is in the CPU's cache.
 MAX_EARLY_MESSAGES = 32  # kept while a room's site is being opened
 
 
@@ -65,7 +66,9 @@ class Worker:
         self._failed: dict[str, tuple[str, float]] = {}  # why, and when
         self._seconds_taken = 0
         self.dropped: Counter[str] = Counter()
-        self.broker = Broker(config.mqtt, topics.worker(config.mqtt.group, "status"), self.dropped)
+        self.broker = Broker(
+            config.mqtt, topics.worker(config.mqtt.group, "status"), self.dropped, GATHER_S
+        )
         self.broker.subscribe(topics.every_room(features_leaf(config.mqtt.group)), self._take)
         self.broker.subscribe(topics.every_room("command"), self._obey)
         self.history = History(config.history, config.history_file, self.dropped)
