@@ -15,19 +15,19 @@ from functools import partial
 from pathlib import Path
 
 import msgpack
-from measure import percent_of_a_core, show
+from measure import percent_of_a_core, show, wall_seconds
 
 from csi_agent import methods
 from csi_agent.formats.packing import pack
 from csi_agent.label import Label
 from csi_agent.network.mqtt import features
 from csi_agent.simulator import Simulation
-from csi_agent.site import teaching
-from csi_agent.site.gathering import Gathering
+from csi_agent.teaching import changes
+from csi_agent.teaching.gathering import Gathering
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from daemons import memory_mb, running, until
-from peers import Mosquitto, Subscriber, as_json, observed, working
+from peers import Mosquitto, Subscriber, as_json, fetch, observed, working
 from support import free_port
 
 SECONDS, SETTLE_SECONDS = 15, 5
@@ -83,13 +83,14 @@ def teach(site: Path, receivers: int) -> None:
         gathering = Gathering(Label(count=people), 20, {})
         for seen in observed(METHOD, people, 20, receivers=receivers):
             gathering.add(seen)
-        lessons.append(gathering.finish(METHOD))
-    teaching.teach(site, METHOD, lessons)
+        lessons.append(gathering.finish())
+    changes.teach(site, METHOD, lessons)
 
 
-def worker(folder: Path, broker: Mosquitto, rooms: int, receivers: int) -> None:
+def worker(folder: Path, broker: Mosquitto, rooms: int, receivers: int, *words: object) -> None:
     """Every room is adapted and occupied, which costs the most."""
-    teach(site := folder / f"site-{receivers}", receivers)
+    folder = Path(tempfile.mkdtemp(dir=folder))
+    teach(site := folder / "site", receivers)
     names = [f"r{receivers}-{number}" for number in range(rooms)]
     for name in names:
         shutil.copytree(site, folder / "sites" / name, copy_function=os.link)
@@ -114,7 +115,7 @@ def worker(folder: Path, broker: Mosquitto, rooms: int, receivers: int) -> None:
             edges.client.publish(f"csi-agent/{name}/features/main", payload)
 
     topics = [("csi-agent/+/report", 0), ("csi-agent/+/steering", 0)]
-    with working(folder, broker) as process, Subscriber(broker, topics) as edges:
+    with working(folder, broker, *words) as process, Subscriber(broker, topics) as edges:
         edges.client.on_message = hear
         play = paced(publish, ticks_per_s)
         for _ in range(30):  # until every site is open
@@ -125,10 +126,18 @@ def worker(folder: Path, broker: Mosquitto, rooms: int, receivers: int) -> None:
         answered.clear()
         load = percent_of_a_core(process.pid, partial(play, SECONDS))
         rate = answered["reports"] / SECONDS
-        show(f"worker, {rooms:,} rooms of {receivers} receiver(s)", load, "% core", at_most=100)
+        name = f"worker, {rooms:,} rooms of {receivers} receiver(s)" + ", --http" * bool(words)
+        show(name, load, "% core", at_most=100)
         show("  reports that reached a subscriber", rate, "/s", at_least=0.99 * rooms)
-        show("  CPU for each", 1e4 * load / rate, "us")
+        show(
+            "  CPU for each",
+            1e4 * load / rate,
+            "us",
+            at_most=250 if receivers == 1 and not words else None,
+        )
         show("  its memory", memory_mb(process.pid), "MB")
+        for path in ("/overview", "/rooms", "/metrics") if words else ():
+            show(f"  GET {path}", wall_seconds(partial(fetch, words[1], path), 2), "s")
     show("  features of each room", len(packed(9)) / 1000, "KB/s")
     show("  reports of each room", answered["bytes"] / answered["reports"] / 1000, "KB/s")
 
@@ -138,4 +147,5 @@ if __name__ == "__main__":
         edge(Path(name), mosquitto, "msgpack")
         edge(Path(name), mosquitto, "json")
         worker(Path(name), mosquitto, rooms=1000, receivers=1)
+        worker(Path(name), mosquitto, 1000, 1, "--http", free_port())
         worker(Path(name), mosquitto, rooms=100, receivers=9)

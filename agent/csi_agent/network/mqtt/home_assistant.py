@@ -12,6 +12,7 @@ from csi_agent import __version__
 from csi_agent.config import MAX_HOLD_S, Config
 from csi_agent.daemon.hub import Hub
 from csi_agent.errors import UserError, quoted
+from csi_agent.label import STILL
 from csi_agent.network.messages import to_json
 from csi_agent.network.mqtt.broker import Broker
 from csi_agent.network.mqtt.topics import OFFLINE, ONLINE, Topics, checked_prefix, digest
@@ -25,6 +26,7 @@ SWITCH = {True: "ON", False: "OFF", None: None}
 # The guided flow's actions by name. Each is a button that is available while it is offered.
 BUTTONS = {
     "next": "Start the next step",
+    "still": "Teach people keeping still",
     "cancel": "Cancel",
     "retry": "Try the lesson again",
     "keep": "Keep the lesson anyway",
@@ -239,6 +241,9 @@ class GuideView:
         if steps:
             self._offered["next"] = steps[0]
             next_step = f"{steps[0]['text']}. {steps[0]['detail']}".strip()
+        for step in steps:
+            if step["name"] == "teach" and step["request"].get("activity") == STILL:
+                self._offered["still"] = step
         outcome = "idle"
         if progress and progress["phase"] != "idle":
             outcome = " ".join([progress["message"], *progress["warnings"]])
