@@ -108,7 +108,7 @@ def working(folder, broker, *words):
     log = folder / "worker.log"
     role = ["--role", "worker", "--mqtt", broker.url, "--site", folder / "sites"]
     role += ["--socket", folder / "worker.sock"]
-    with started([*AGENT, "run", *role, *words], log) as process:
+    with started([*AGENT, "run", *role, *map(str, words)], log) as process:
         until(lambda: process.poll() is not None or "connected to" in log.read_text())
         assert process.poll() is None, log.read_text()
         yield process

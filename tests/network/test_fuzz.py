@@ -4,6 +4,7 @@ import json
 import os
 import random
 import socket
+from collections import Counter
 from contextlib import suppress
 from types import SimpleNamespace
 
@@ -19,11 +20,14 @@ from csi_agent.errors import UserError
 from csi_agent.features.moments import MomentsFrontEnd
 from csi_agent.features.packet import PacketFrontEnd
 from csi_agent.formats.packing import pack
+from csi_agent.history.recorder import History
 from csi_agent.network.http import metrics, posts, streams
 from csi_agent.network.messages import from_json, from_msgpack, to_json
 from csi_agent.network.mqtt import answers, commands, features
 from csi_agent.network.mqtt.edge import Edge
+from csi_agent.network.mqtt.overview import Overview
 from csi_agent.network.mqtt.tenant import Tenant
+from csi_agent.network.mqtt.twins import Twins
 from csi_agent.room import Room
 from csi_agent.schema import check
 from csi_agent.sensing.pipeline import Pipeline
@@ -188,11 +192,37 @@ def test_what_an_edge_hears(tmp_path, monkeypatch):
     fuzz(seeds, as_text, take)
 
 
+def test_what_an_overview_hears(tmp_path):
+    history = History(config.History(days=0), tmp_path / "none", Counter())
+    building, room = Overview(history, 1), Room(Levels(), live=True)
+    report = room.step(1, observed(Levels(), 1, 1)[0])
+    report |= {"sources": [{"problem": "p"}], "dropped": {"a": 1}, "capacity": 1, "page": "p"}
+    full = {"state": "ok", "count": 2, "attention": [{"kind": "twin", "text": "t"}]}
+
+    def take(content):
+        building.hear_report("lab", content)
+        to_json(building.reports())
+        list(metrics.Reports(building.reports()).collect())
+
+    fuzz([report | {"state": "no_signal"}, report | full], as_text, take)
+
+
+def test_claims():
+    twins = Twins()
+
+    def take(content):
+        twins.hear(content)
+        to_json([twins.problem, twins.must_yield, twins.forget(0)])
+
+    fuzz([json.loads(Twins().claim)], as_text, take)
+
+
 def test_raw_http(tmp_path):
     rng, port = random.Random(0), free_port()
     head = "Host: localhost\r\nConnection: close\r\nContent-Type: application/json\r\n"
     seeds = [
         f"GET /report?a=%20 HTTP/1.1\r\n{head}Origin: http://localhost\r\n\r\n",
+        f"GET /history.csv?by=day&from=2027-01-01&timezone=Asia/Tokyo HTTP/1.1\r\n{head}\r\n",
         f'POST /request HTTP/1.1\r\n{head}Content-Length: 15\r\n\r\n{{"op":"labels"}}',
         f"POST /csi HTTP/1.1\r\n{head}Transfer-Encoding: chunked\r\n\r\n2\r\n{{}}\r\n0\r\n\r\n",
     ]

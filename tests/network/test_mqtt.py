@@ -65,6 +65,53 @@ def test_a_silent_room_is_unavailable_and_a_killed_agent_offline(tmp_path, broke
         subscriber.latest(STATUS, "offline".__eq__)
 
 
+def test_twins_show_in_status_and_only_the_elder_speaks(tmp_path, broker, subscriber):
+    def install(name, people):
+        (tmp_path / name).mkdir()
+        source = f"sim:speed=10,people={people}"
+        return running(tmp_path / name, "--mqtt", broker.url, "--source", source)
+
+    def has_twin(daemon):
+        return "twin: " in agent("status", "--socket", daemon.socket).stdout
+
+    with install("elder", 0) as elder:
+        subscriber.latest(REPORT, lambda report: report["count"] == 0)
+        with install("younger", 2) as younger:
+            until(lambda: has_twin(elder) and has_twin(younger))
+            since = len(subscriber.messages)
+            later = younger.report(lambda report: report["occupied"])["t"] + 10
+            younger.report(lambda report: report["t"] > later)
+            specs = {report["sources"][0]["spec"] for report in subscriber.heard(REPORT, since)}
+            assert specs == {"sim:speed=10,people=0"}
+            assert "offline" not in subscriber.heard(STATUS)
+            younger.process.kill()
+            younger.process.wait()
+        until(lambda: subscriber.heard(STATUS)[-2:] == ["offline", "online"])
+        assert not has_twin(elder)
+        with install("heir", 2) as heir:
+            until(lambda: has_twin(heir))
+            elder.process.terminate()
+            assert elder.process.wait() == 0
+            subscriber.latest(REPORT, lambda report: report["occupied"])
+            assert subscriber.heard(STATUS)[-1] == "online" and not has_twin(heir)
+
+
+def test_the_hold_time_bridges_an_absence_and_outlasts_a_restart(tmp_path, broker, subscriber):
+    state, scene = "csi-agent/room/state", tmp_path / "scene"
+    words = "--mqtt", broker.url, "--source", f"sim:speed=20,scene={scene}"
+    subscriber.publish("csi-agent/room/hold", "600.0", retain=True)
+    scene.write_text("2")
+    with running(tmp_path, *words) as daemon:
+        subscriber.latest(state, lambda state: state["occupancy"] == "ON")
+        scene.write_text("0")
+        held = subscriber.latest(state, lambda state: state["count"] == 0)
+        assert (held["occupancy"], held["hold_s"]) == ("ON", 600)
+        for nonsense in ("nan", "-1", "soon", "0"):
+            subscriber.publish("csi-agent/room/hold", nonsense)
+        subscriber.latest(state, lambda state: state["occupancy"] == "OFF")
+        assert daemon.status()["dropped"]["refused_messages"] == 3
+
+
 def test_reports_wait_for_the_broker_and_what_does_not_fit_is_counted(tmp_path, broker, subscriber):
     config = settings(tmp_path, mqtt={"url": broker.url, "buffer_s": 30, "discovery": False})
     with running(tmp_path, *config, "--source", "sim:speed=30") as daemon:

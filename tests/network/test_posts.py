@@ -127,6 +127,36 @@ def test_a_poster_whose_clock_runs_fast_is_refused_and_the_room_is_undisturbed(t
         after = daemon.status()
         assert after["t"] - before["t"] <= time.monotonic() - began + 3
     assert statuses == [200, 409, 409]
+    assert [(each["receiver"], each["cause"]) for each in after["refused"]] == [
+        ("rogue", "fast_clock")
+    ]
+
+
+def test_both_ends_know_of_a_wrong_token_and_of_a_twin(tmp_path):
+    def sender(folder, token):
+        send = {"url": f"http://127.0.0.1:{port}", "token": token, "name": "hall"}
+        return running(
+            tmp_path / folder, *settings(tmp_path / folder, send=send), "--source", "sim"
+        )
+
+    def says(daemon, kind, words):
+        return daemon.report(
+            lambda r: any(each["kind"] == kind and words in each["text"] for each in r["attention"])
+        )
+
+    port = free_port()
+    with running(tmp_path, *settings(tmp_path, http={"listen": str(port), "token": TOKEN})) as hub:
+        says(hub, "no_signal", "waits for receivers to post")
+        with sender("wrong", TOKEN[::-1]) as wrong:
+            says(hub, "refused_receiver", "A receiver at 127.0.0.1 is refused: its token is wrong")
+            says(wrong, "send_problem", "the token is wrong")
+        with sender("first", TOKEN):
+            hub.report(lambda report: report["state"] == "ok")
+            with sender("second", TOKEN) as second:
+                report = says(hub, "refused_receiver", "another receiver is posting as 'hall'")
+                says(second, "send_problem", "give each its own name")
+        assert "twin" in [each["cause"] for each in report["refused"]]
+        says(hub, "no_signal", "Receiver hall has been silent")
 
 
 @pytest.fixture

@@ -1,0 +1,99 @@
+"""An agent in a real Home Assistant, in a network of their own: `make home-assistant`."""
+
+import os
+import re
+import textwrap
+
+import pytest
+
+from daemons import running, until
+from network import home_assistant_rig
+from peers import Mosquitto
+from support import ROOT, agent, free_port, require
+
+
+@pytest.fixture
+def home(network, tmp_path):
+    installed = os.environ.get("HOME_ASSISTANT")
+    require(installed, "run `make home-assistant`")
+    manual = (ROOT / "docs" / "home-assistant.md").read_text()
+    alert = textwrap.dedent(re.search(r"```yaml\n(automation:.*?)```", manual, re.DOTALL)[1])
+    alert = alert.replace("minutes: 5", "seconds: 1")
+    with (
+        Mosquitto(tmp_path) as broker,
+        home_assistant_rig.started(installed, tmp_path / "home", free_port(), alert) as home,
+    ):
+        until(home.is_up)
+        home.join(broker)
+        home.broker = broker
+        yield home
+        complaints = re.findall(r".*(?:WARNING|ERROR).*(?:mqtt|template).*", home.log.read_text())
+        assert not complaints
+
+
+def test_a_room_s_entities_buttons_link_and_alert(home, tmp_path):
+    def entity(name):
+        platform, _, rest = name.partition(".")
+        return f"{platform}.kitchen_simulated_{rest}"
+
+    def shows(name, *states):
+        until(lambda: home.states().get(entity(name)) in states)
+
+    def says(words):
+        until(lambda: words in home.states()[entity("sensor.adaptation")])
+
+    def press(button):
+        until(lambda: home.states()[entity(f"button.{button}")] != "unavailable")
+        home.do("button.press", entity(f"button.{button}"))
+
+    def enter(people):
+        scene.write_text(people)
+        daemon.report(lambda report: report["sources"][0]["truth"]["scene"] == people)
+
+    port, scene, config = free_port(), tmp_path / "scene", tmp_path / "config.toml"
+    config.write_text('room = "Kitchen"\ncapacity = 1')
+    words = "--config", config, "--mqtt", home.broker.url, "--http", port
+    with running(tmp_path, *words, "--source", f"sim:speed=10,scene={scene}") as daemon:
+        shows("sensor.people", "0")
+        shows("binary_sensor.needs_attention", "on")
+        shows("binary_sensor.over_capacity", "off")
+        shows("button.undo_the_last_change", "unavailable")
+        link = f"{{{{ device_attr('{entity('sensor.people')}', 'configuration_url') }}}}"
+        assert home.call("/api/template", {"template": link}) == f"http://127.0.0.1:{port}/"
+
+        press("start_the_next_step")
+        says("Taught")
+        shows("binary_sensor.needs_attention", "off")
+        enter("1")
+        press("start_the_next_step")
+        says("Taught 1 person")
+        enter("4")
+        shows("binary_sensor.over_capacity", "on")
+        shows("binary_sensor.movement", "on")
+        assert 0 < float(home.states()[entity("sensor.confidence")]) <= 100
+
+        enter("sit 2")
+        press("re_learn_the_empty_room")
+        press("keep_the_lesson_anyway")
+        says("")
+        enter("0")
+
+        zones = {"{{ 1 / 0 }}": "at 1,1", "Sofa": "at 3.5,3"}
+        for zone, place in zones.items():
+            enter(place)
+            agent("adapt", "--socket", daemon.socket, "--zone", zone, "--countdown", 5)
+        shows("binary_sensor.sofa_occupancy", "on")
+        shows("binary_sensor.1_0_occupancy", "off")
+
+        home.do("number.set_value", entity("number.hold_time"), value=600)
+        shows("number.hold_time", "600")
+        enter("0")
+        shows("sensor.people", "0")
+        assert home.states()[entity("binary_sensor.occupancy")] == "on"
+        home.do("number.set_value", entity("number.hold_time"), value=0)
+        shows("binary_sensor.occupancy", "off")
+
+        press("undo_the_last_change")
+        shows("binary_sensor.sofa_occupancy", None)
+        assert not re.search(r"--\w", " ".join(home.states().values()))
+    shows("sensor.people", "unavailable")
