@@ -3,6 +3,7 @@
 import argparse
 
 from csi_agent import config, paths
+from csi_agent.daemon.footprint import spare_openssl
 from csi_agent.radios import KINDS
 
 
@@ -48,6 +49,7 @@ def run(args: argparse.Namespace) -> None:
         send={"url": args.send},
         mqtt={"url": args.mqtt, "role": args.role},
     )
+    spare_openssl(settings)
     # Only now, so that --help and a mistake in the settings do not wait for NumPy.
     import asyncio
 
