@@ -161,6 +161,18 @@ def test_only_the_named_addresses_are_taken():
     assert listener.source.health()["refused"] == ["127.0.0.1", "127.0.0.4"]
 
 
+def test_a_board_whose_address_has_changed_is_the_sources_problem():
+    with source(",from=127.0.0.2") as (listener, port):
+        with joined(port, "127.0.0.7") as send:
+            send(ruview(buffer(), 0))
+        listener.until_problem("only from 127.0.0.7")
+        with joined(port, "127.0.0.2") as send:
+            send(ruview(buffer(), 0))
+        until(lambda: listener.source.problem is None)
+    with source(",from=192.0.2.1") as (listener, _):
+        listener.until_problem("this host alone")
+
+
 @pytest.mark.parametrize(
     ("spec", "complaint"),
     [

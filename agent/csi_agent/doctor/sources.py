@@ -1,6 +1,6 @@
 """Judges a source: is its transport up, does CSI come through it, and how much is lost?"""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from csi_agent.doctor import host
 from csi_agent.doctor.finding import FAULT, MORE_TRAFFIC, OK, WARNING, Finding
@@ -8,9 +8,9 @@ from csi_agent.doctor.listening import SourceHeard
 from csi_agent.formats.capture import ADVICE
 from csi_agent.formats.decoder import AMPLITUDES, BAD_SHAPE, CUT_SHORT, DAMAGED, NO_CSI
 from csi_agent.radios import KINDS
-from csi_agent.sources import udp
 from csi_agent.sources.esp32 import BITS_PER_BYTE
 from csi_agent.sources.nexmon import STRAY
+from csi_agent.sources.udp import EXAMPLE
 
 TOLERATED_SHARE = 0.02
 FULL_LINE_SHARE = 0.9
@@ -63,17 +63,16 @@ def _boards(source: SourceHeard) -> Iterator[Finding]:
     if "boards" not in source.health or source.health["problem"]:
         return
     silent = [address for address in source.health["named"] if address not in source.addresses]
-    if source.skipped[udp.REFUSED]:
-        found = f"Datagrams from {', '.join(source.health['refused'])} were refused."
+    if refused := source.health["refused"]:
+        found = f"Datagrams from {', '.join(refused)} were refused."
         advice = "If that is your board, reserve its address in the router and name it in from=."
-        yield Finding(WARNING if source.packets else FAULT, "address", found, advice)
-    if source.health["loopback"] and not (source.packets or source.skipped):
-        found = "Nothing came, and the source listens to this host alone."
-        advice = f"For boards on the network, write it as {udp.EXAMPLE}."
-        yield Finding(FAULT, "address", found, advice)
-    elif silent:
+        yield Finding(WARNING, "address", found, advice)
+    if silent:
         found = f"No CSI came from {', '.join(silent)}."
         yield Finding(FAULT, "silent", found, KINDS[source.spec.kind].if_silent)
+    elif not (source.packets or source.skipped):  # Only on loopback may no board be named.
+        found = "Nothing came, and the source listens to this host alone."
+        yield Finding(FAULT, "address", found, f"For boards on the network, write {EXAMPLE}.")
 
 
 def _skipped(source: SourceHeard) -> Iterator[Finding]:

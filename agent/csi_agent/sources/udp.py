@@ -20,7 +20,8 @@ from csi_agent.sources.spec import Spec
 
 MAX_BOARDS = 64
 MAX_STRANGERS = 8  # refused addresses that are remembered, to be shown
-FORGET_S = 60  # a board or a stranger that is silent for this long may give up its place
+QUIET_S = 10  # after this an address no longer counts as sending
+FORGET_S = 60  # a board that is silent for this long may give up its place
 PACING_PORT = 9999  # ESPectre's C++ streamer measures each datagram that it gets here
 EXAMPLE = "udp:0.0.0.0:5005,from=192.168.1.51+192.168.1.52"
 # Every RuView board is node 1 until it is told otherwise, so a number alone would be no name.
@@ -86,17 +87,13 @@ class UdpSource(DatagramSource):
         self._strangers: dict[str, float] = {}  # when each was last refused
 
     def health(self) -> dict[str, Any]:
-        now = time.monotonic()
         return super().health() | {
             "boards": {
                 board.name: {"address": board.address, "packets": board.packets, "lost": board.lost}
                 for board in list(self._boards.values())
             },
             "named": sorted(self._named),
-            "refused": [
-                address for address, at in list(self._strangers.items()) if at > now - FORGET_S
-            ],
-            "loopback": self._host.is_loopback,
+            "refused": self._refused(),
         }
 
     def receive(self) -> None:
@@ -107,6 +104,25 @@ class UdpSource(DatagramSource):
             for datagrams in self.datagrams(link, str(self._host), self._port):
                 for identity, its_own in self._by_board(datagrams).items():
                     self._take(identity, its_own)
+                self.problem = self._obstacle()
+
+    def _obstacle(self) -> str | None:
+        """Why no board is heard, where that is known."""
+        recent = time.monotonic() - QUIET_S
+        if any(board.heard > recent for board in self._boards.values()):
+            return None
+        if refused := self._refused():
+            return (
+                f"datagrams come only from {', '.join(refused)}, which the source does not name; "
+                "if that is your board, reserve its address in the router and name it in from="
+            )
+        if self._host.is_loopback and not all(IPv4Address(a).is_loopback for a in self._named):
+            return f"it listens to this host alone; for boards on the network, write {EXAMPLE}"
+        return None
+
+    def _refused(self) -> list[str]:
+        recent = time.monotonic() - QUIET_S
+        return sorted(address for address, at in list(self._strangers.items()) if at > recent)
 
     def _by_board(self, datagrams: list[Datagram]) -> dict[Identity, list[Datagram]]:
         boards, number = defaultdict(list), ffi.new("uint64_t *")
