@@ -192,3 +192,16 @@ def test_it_says_why_receivers_that_post_are_missing(tmp_path):
         central.report(lambda report: report["state"] == "no_signal")
         status, words = doctor(tmp_path)
     assert status == 1 and "FAULT silent" in words and "waits for receivers to post" in words
+
+
+@pytest.mark.parametrize(
+    ("room", "status", "advice"),
+    [
+        ("pulse-bedroom", 0, "Leave the radios"),
+        ("places-basement-p3rerun-vert", 1, "Move the radios"),
+    ],
+)
+def test_the_placement_meter_tells_a_link_that_feels_a_walker(tmp_path, room, status, advice):
+    source = f"file:{data('rooms') / room}/1-walking-1.csi,speed=20"
+    found, words = doctor(tmp_path, "--placement", "--seconds", 16, "--source", source)
+    assert found == status and advice in words and words.count("dB over the noise") > 8

@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from csi_agent.doctor.finding import FAULT, OK, WARNING, Finding
+from csi_agent.doctor.finding import FAULT, OK, PLACEMENT, WARNING, Finding
 from csi_agent.report import HINTS
 
 HARMLESS = {"untaught", "over_capacity", "history_problem"}  # The rest spoil or withhold counts.
-PLACEMENT = "`csi-agent doctor --placement` shows whether the radios stand well."
 # A report's words name no commands, since pages show them too.
 ADVICE = HINTS | {"no_signal": "", "weak_signal": PLACEMENT, "untaught": "Run `csi-agent adapt`."}
 
@@ -19,6 +18,7 @@ def examine(report: Mapping[str, Any]) -> Iterator[Finding]:
         if kind != "silent_receiver":  # It has a heading of its own.
             advice = ADVICE.get(state if kind in ("no_signal", "changed") else kind, "")
             level = WARNING if kind in HARMLESS else FAULT
-            yield Finding(level, kind.removesuffix("_problem").replace("_", " "), entry["text"], advice)
+            topic = kind.removesuffix("_problem").replace("_", " ")
+            yield Finding(level, topic, entry["text"], advice)
     if not attention:
         yield Finding(OK, "state", report["reason"] or "It is taught, and counts.")
