@@ -41,6 +41,7 @@ def run(args: argparse.Namespace) -> None:
         print("The site was taught from all of these seconds, so this flatters it.")
     elif taught := sum(tally.seconds for tally in scores.taught.values()):
         print(f"Left out {taught} seconds that the site was taught from.")
+        print("The rest of those recordings still flatters it: later visits tell more.")
     check_folder(args.out)
     about = {"format": FORMAT, "data": str(args.data), "site": str(args.site)}
     (args.out / "confusion.json").write_text(json.dumps(about | found, indent=1))

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -41,35 +42,38 @@ def teach(
     """Keep each lesson as a visit, in place of its label's earlier ones unless `add`.
 
     `fresh` forgets all that the site held. `force` keeps lessons that would be refused.
+    `skip_refused` leaves those out, and teaches the rest.
     """
     with writing(path) as site:
         before = Contents() if fresh else _with_levels(site)
-        contents, warnings = before, []
-        new: list[Visit] = []
+        contents, warnings, new = before, [], 0
+        samples: Counter[Label] = Counter()
         for lesson in lessons:
             lesson = replace(lesson, label=contents.spelled(lesson.label))
+            whose = f"{lesson.label}: " * skip_refused
             try:
-                warnings += lesson.warnings + _screen(lesson, before, contents, force, add)
+                doubts = _screen(lesson, before, contents, force, add)
             except Refused as refusal:
                 if not skip_refused:
                     raise
-                warnings.append(f"A recording of {lesson.label} was left out. {refusal}")
+                warnings.append(f"{whose}A recording was left out. {refusal}")
                 continue
-            replaces = not add and all(visit.label != lesson.label for visit in new)
-            contents = _with_lesson(site, contents, lesson, replaces)
-            new.append(contents.visits[-1])
+            warnings += [whose + words for words in lesson.warnings + doubts]
+            contents = _with_lesson(site, contents, lesson, not (add or lesson.label in samples))
+            samples[lesson.label] += lesson.samples
+            new += 1
         if not new:
             raise UserError(" ".join(["Nothing was taught.", *warnings]))
-        taught = _some({visit.label: None for visit in new})
+        taught = _some(samples)
         what = f"starting afresh with {taught}" if fresh else f"teaching {taught}"
         head, fitted = _commit(site, method, contents, what, run)
     assert head is not None
-    warnings += scoring.mistakes(method, head, fitted[-len(new) :], contents.labels)
-    visits = _some(f"{visit.label} ({visit.samples} samples)" for visit in new)
+    warnings += scoring.mistakes(method, head, fitted[-new:], contents.labels)
+    visits = _some(f"{label} ({count} samples)" for label, count in samples.items())
     words = [f"{'Added a visit of' if add else 'Taught'} {visits}.", _holds(contents)]
     if len(contents.labels) == len(contents.visits) > 1:
         words.append(UNPROVEN)
-    return Outcome(" ".join(words), warnings)
+    return Outcome(" ".join(words), [*dict.fromkeys(warnings)])
 
 
 def remove(path: Path, method: Method, label: Label) -> Outcome:
@@ -125,7 +129,7 @@ def _screen(
         before = contents = Contents()
     doubt = screening.doubt(lesson.label, lesson.levels, before.labels, not add)
     if doubt and doubt.refuses and not force:
-        raise Refused(f"{doubt.words} The site is as it was.", "contradiction")
+        raise Refused(f"{doubt.words} It was not kept.", "contradiction")
     doubt = (
         doubt
         if contents is before

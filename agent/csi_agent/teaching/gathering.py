@@ -202,7 +202,7 @@ class Gathering:
         for name in links:
             if (rate := self._packets[name] / self._kept[name]) < GOOD_RATE_HZ:
                 warnings.append(
-                    f"Receiver {name} gave {rate:.0f} packets a second; more is better."
+                    f"Receiver {name} gave {int(rate)} packets a second; more is better."
                 )
         if self._taught and (extra := [name for name in self._heard if name not in self.wanted]):
             warnings.append(
