@@ -17,6 +17,6 @@ def examine(hearing: Hearing, config: Config) -> Iterator[tuple[str, list[Findin
         if heard := hearing.receivers.get(name):
             yield f"receiver {name}", list(receivers.examine(heard, hearing.seconds, config))
         else:
-            yield f"receiver {name}", [receivers.silent(known[name]["silent_s"])]
+            yield f"receiver {name}", [receivers.silent(known[name]["silent_s"], hearing.seconds)]
     if "state" in hearing.status:
         yield "room", list(room.examine(hearing.status))

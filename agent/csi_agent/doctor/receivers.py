@@ -57,9 +57,11 @@ def examine(heard: ReceiverHeard, seconds: float, config: Config) -> Iterator[Fi
         yield Finding(WARNING if advice else OK, "signal", f"{level:.0f} dBm.", advice)
 
 
-def silent(silent_s: int | None) -> Finding:
+def silent(silent_s: int | None, seconds: float) -> Finding:
     """For a receiver that the daemon has heard before, or that its site was taught with."""
-    since = "since the daemon started" if silent_s is None else f"for {silent_s:,} s"
+    since = (
+        "since the daemon started" if silent_s is None else f"for {max(silent_s, seconds):,.0f} s"
+    )
     advice = (
         "Check its power, its cable or network, and its sender. If it is gone for good, restart "
         "the daemon and run `csi-agent adapt --fresh`."
