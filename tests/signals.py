@@ -27,6 +27,7 @@ def batch(t, level=1, sender=AP, streams=2, **kind):
     """Packets at times `t`, every value of which is `level`."""
     t, shape = np.asarray(t, np.float64), layout(**kind)
     csi = np.full((len(t), len(shape.tones), len(shape.antennas), streams), level, np.complex64)
+    csi.imag = t[:, None, None, None] % 7 / 64  # A live radio never repeats itself.
     return Batch(
         shape, csi, t, np.full(len(t), -50, np.float32), np.full(len(t), sender, np.uint64)
     )

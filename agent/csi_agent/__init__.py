@@ -7,6 +7,8 @@ __version__ = "0.1.0"
 # Each is imported on first use, so that importing the package costs nothing.
 _EXPORTS = {
     "read": "csi_agent.formats",
+    "load": "csi_agent.formats.arrays",
+    "write": "csi_agent.formats.arrays",
     "Client": "csi_agent.client",
 }
 

@@ -1,6 +1,7 @@
 """Decoded packets: what every source and file format produces."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -21,6 +22,21 @@ class Layout:
     fault: str | None = None  # why no tone is valid: a name from `losses`
     board: str | None = None  # which receiver measured it, in a file that mixes several
 
+    @cached_property
+    def is_usable(self) -> bool:
+        return bool(self.valid.any())
+
+    @cached_property
+    def key(self) -> tuple:
+        """Equal for layouts whose packets can be joined."""
+        band = self.radio, self.channel, self.width_mhz, self.spacing_hz
+        return *band, self.antennas, self.board, self.tones.tobytes(), self.valid.tobytes()
+
+    def valid_ascending(self) -> np.ndarray:
+        """Where the valid tones are stored, from the lowest to the highest."""
+        stored = np.flatnonzero(self.valid)
+        return stored[np.argsort(self.tones[stored], kind="stable")]
+
 
 @dataclass(frozen=True, eq=False)
 class Batch:
@@ -36,13 +52,17 @@ class Batch:
         return len(self.t)
 
     def __getitem__(self, packets: slice | np.ndarray) -> "Batch":
-        return replace(
-            self,
-            csi=self.csi[packets],
-            t=self.t[packets],
-            rssi=self.rssi[packets],
-            sender=self.sender[packets],
-        )
+        columns = self.csi[packets], self.t[packets], self.rssi[packets], self.sender[packets]
+        return Batch(self.layout, *columns)
+
+    def by_sender(self) -> list[tuple[int, "Batch"]]:
+        """The packets of each sender, with its address; the busiest first."""
+        if not np.count_nonzero(self.sender != self.sender[:1]):
+            return [(int(self.sender[0]), self)] if len(self) else []
+        order = np.argsort(self.sender, kind="stable")
+        parts = np.split(order, np.flatnonzero(np.diff(self.sender[order])) + 1)
+        parts.sort(key=lambda packets: (-len(packets), packets[0]))
+        return [(int(self.sender[packets[0]]), self[packets]) for packets in parts]
 
 
 # One receiver's packets over one stretch of time, a batch per layout. Radios switch layout from

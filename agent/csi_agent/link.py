@@ -2,10 +2,20 @@
 
 import re
 from array import array
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypedDict
 
 from csi_agent.errors import UserError, quoted
-from csi_agent.label import plain_name, whole_number
+from csi_agent.schema import Name, Within, check
+
+
+class _Described(TypedDict):
+    radio: Name
+    channel: Annotated[int, Within(0, 65535)]
+    width_mhz: Annotated[int, Within(0, 65535)]
+    sender: str | None
+    antennas: list[Annotated[int, Within(0, 255)]]
+    streams: Annotated[int, Within(1, 255)]
+    tones: list[Annotated[float, Within(-65535, 65535)]]
 
 
 class Link(NamedTuple):
@@ -49,18 +59,12 @@ class Link(NamedTuple):
 
     @classmethod
     def from_map(cls, fields: Any) -> "Link":
-        try:
-            return cls(
-                plain_name("the radio", fields["radio"]),
-                whole_number("the channel", fields["channel"], 0, 65535),
-                whole_number("the width", fields["width_mhz"], 0, 65535),
-                0 if fields["sender"] is None else parse_sender(fields["sender"]),
-                tuple(whole_number("an antenna", a, 0, 255) for a in fields["antennas"]),
-                whole_number("the stream count", fields["streams"], 1, 255),
-                array("f", fields["tones"]).tobytes(),
-            )
-        except (AttributeError, KeyError, TypeError, ValueError, OverflowError) as error:
-            raise UserError(f"not the description of a link ({error!r})") from None
+        found = check(fields, _Described, "the link")
+        return cls(**found)._replace(
+            sender=0 if found["sender"] is None else parse_sender(found["sender"]),
+            antennas=tuple(found["antennas"]),
+            tones=array("f", found["tones"]).tobytes(),
+        )
 
 
 def parse_sender(text: str) -> int:

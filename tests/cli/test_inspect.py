@@ -1,5 +1,12 @@
 import json
+import os
 
+import numpy as np
+
+from csi_agent.formats import Capture
+from csi_agent.formats.plot import Traces
+from csi_agent.formats.summary import Summary
+from formats import kept
 from support import agent, data
 
 
@@ -41,3 +48,44 @@ def test_plot_draws_a_picture_and_nothing_else(tmp_path):
     assert picture.startswith(b"\x89PNG")
     assert len(picture) > 20_000
     assert ".png" in agent("inspect", path, "--plot", tmp_path / "a.dat", check=False).stderr
+
+
+def test_several_files_are_all_described_though_one_fails(tmp_path):
+    paths = [
+        data("reported/esp32_frozen_buffer.txt"),
+        tmp_path / "absent",
+        data("reported/esp32c6_ht20.txt"),
+    ]
+    done = agent("inspect", *paths, "--json", check=False)
+    found = list(map(json.loads, done.stdout.splitlines()))
+    assert [(one["records"], "error" in one) for one in found] == [(196, 0), (0, 1), (211, 0)]
+    assert (done.returncode, "1 of the 3" in done.stderr) == (1, True)
+    shown = agent("inspect", *paths[::2]).stdout
+    assert "never change" in shown
+    assert paths[2].name in shown
+
+
+def test_amplitudes_are_said_to_be_so(tmp_path):
+    (tmp_path / "log.csv").write_text(kept.text("amplitudes"))
+    assert "amplitudes only" in agent("inspect", tmp_path / "log.csv").stdout
+
+
+def test_the_word_after_plot_is_a_picture_or_a_capture_whatever_its_encoding(tmp_path):
+    name = os.fsdecode(b"k\xfcche $1$.csv")
+    (tmp_path / name).write_text(kept.text("amplitudes"))
+    agent("inspect", "--plot", name, cwd=tmp_path)
+    agent(
+        "inspect", "--plot", "both.svg", name, data("reported/esp32c6_one_line.txt"), cwd=tmp_path
+    )
+    assert {path.name for path in tmp_path.iterdir()} == {name, f"{name}.png", "both.svg"}
+    assert (tmp_path / "both.svg").read_text().count("<!-- movement -->") == 2
+
+
+def test_the_pictures_movement_tells_a_walker_from_an_empty_room():
+    def level_db(name):
+        summary = Summary(Capture(data("rooms/pulse-bedroom") / name))
+        for chunk in summary.capture.chunks():
+            summary.add(chunk)
+        return np.nanmedian(Traces(summary).variance_db()[0])
+
+    assert level_db("1-walking-5.csi") > level_db("0-empty-1.csi") + 6

@@ -21,6 +21,7 @@ int main(int argc, char **argv) {
     if (!strcmp(name, "atheros")) atheros_scan(decoder, data, size);
     if (!strcmp(name, "feitcsi")) feitcsi_scan(decoder, data, size);
     if (!strcmp(name, "esp32")) esp32_scan(decoder, data, size);
+    if (!strcmp(name, "picoscenes")) picoscenes_scan(decoder, data, size);
     if (!strncmp(name, "pcap", 4)) pcap_scan(decoder, data, size);
     decoder_flush(decoder);
     struct kind kind;

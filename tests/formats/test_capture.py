@@ -1,5 +1,6 @@
 """Real captures as their users saved them, and files that are no captures at all."""
 
+import gzip
 import json
 import os
 import tracemalloc
@@ -10,6 +11,7 @@ import pytest
 import csi_agent
 from csi_agent.errors import UserError
 from csi_agent.formats import Capture, encode
+from csi_agent.formats.decoder import Packed
 from csi_agent.formats.summary import Summary
 from formats import wire
 from support import data
@@ -108,11 +110,43 @@ def test_what_is_no_file_is_refused_without_waiting(tmp_path):
             Capture(path)
 
 
-@pytest.mark.parametrize("name", ["intel5300", "atheros", "feitcsi", "esp32"])
+@pytest.mark.parametrize("name", ["intel5300", "atheros", "feitcsi", "picoscenes", "esp32"])
 def test_a_log_that_starts_inside_a_record_is_recognised(tmp_path, name):
     (tmp_path / "log.pcap").write_bytes(b"".join(wire.streams()[name][1])[9:])
     found = summary_of(tmp_path / "log.pcap")
     assert (found["format"], found["records"], sum(found["skipped"].values())) == (name, 5, 1)
+
+
+@pytest.mark.parametrize("name", wire.streams())
+def test_a_gzipped_file_reads_the_same(tmp_path, name):
+    content = b"".join(wire.streams()[name][1])
+    (tmp_path / "plain").write_bytes(content)
+    (tmp_path / "packed").write_bytes(gzip.compress(content[:500]) + gzip.compress(content[500:]))
+    assert summary_of(tmp_path / "packed") | {"path": 0} == summary_of(tmp_path / "plain") | {
+        "path": 0
+    }
+
+
+def test_a_gzip_stream_that_breaks_off_gives_what_came_before(tmp_path):
+    content = gzip.compress(encode.intel5300(wire.batch(2000)), 1)
+    (tmp_path / "half.gz").write_bytes(content[: len(content) // 2])
+    found = summary_of(tmp_path / "half.gz")
+    assert (found["records"], found["skipped"]) == (pytest.approx(1000, abs=20), {"cut short": 1})
+    (tmp_path / "none.gz").write_bytes(content[:10] + b"\xff" * 100)
+    with pytest.raises(UserError, match="gzip stream is broken"):
+        Capture(tmp_path / "none.gz")
+
+
+@pytest.mark.parametrize(("rate_hz", "is_packed"), [(50, False), (1000, True)])
+def test_only_a_fast_radios_packets_stay_packed_and_they_unpack_the_same(
+    tmp_path, rate_hz, is_packed
+):
+    batch = wire.batch(t=np.arange(2000) / rate_hz)
+    (tmp_path / "log").write_bytes(encode.intel5300(batch))
+    parts = [part for chunk in Capture(tmp_path / "log").chunks(packed=True) for part in chunk]
+    assert {isinstance(part.csi, Packed) for part in parts} == {is_packed}
+    assert np.array_equal(np.concatenate([part.csi for part in parts]), batch.csi)
+    assert np.array_equal(parts[0][5:50][np.array([0, 7])].csi, batch.csi[[5, 12]])
 
 
 def test_a_long_file_is_streamed_and_can_be_read_again(tmp_path):

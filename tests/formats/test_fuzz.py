@@ -12,7 +12,7 @@ import pytest
 from csi_agent.errors import UserError
 from csi_agent.formats import mt76, recording
 from csi_agent.formats.capture import recognise
-from formats import wire
+from formats import kept, wire
 from support import ROOT, program
 
 INPUTS = int(os.environ.get("FUZZ_INPUTS", 3000))
@@ -31,6 +31,17 @@ def seeds():
     found["pcap"] += [b"".join(wire.pcap(payloads, 113, ">", 10**9)) for payloads in datagrams]
     for name, frames in [("nexmon", datagrams), ("mt76", records)]:
         found[name] = [b"".join(len(m).to_bytes(2, "little") + m for m in f) for f in frames]
+    found["picoscenes"] += [
+        wire.picoscenes_frame(wire.noise(56, 2, 1), 0, card, (2, 5, 5)) for card in ("9300", "2000")
+    ]
+    found["table"] = [
+        b'\0\02026-01-02 09:30:16.3,aa:bb:cc:dd:ee:ff,rx1,-50,4,0,"[1, -2,\n 3.5e1, np.int8(4)]"\n',
+        b"\4\x9017,a,1,200,6,65,1,2,3,4,5,6\r\n17,a,2,-50,4,0,1,2,3,4\r\n",
+        b"\x4a\x181.5,,,,,," + b'1,"2,5",' * 4 + b"nan,,\n",
+        b"\x10\120260102_093016_12,,,,,,[(1+2j) 3j]\n",
+        b'\1\x12{"t": 1, "nodes": [{"node": 1, "csi": "0a0bff01"}, {"a": {"csi": "00ff0102"}}]}\n',
+        b"\1\x13x {'t': 1, 'len': 6, 'csi': 'AAECAwQF'}\n",
+    ]
     return found | {"sanitise": [bytes(range(200))]}
 
 
@@ -88,11 +99,21 @@ def test_whatever_c_accepts_has_a_layout(name):
     make = mt76.Decoder if name == "mt76" else wire.streams()[name][0]
     for content in mutants(SEEDS[name], INPUTS // 10):
         decoder = make()
-        recognise(content)
+        with suppress(UserError):
+            recognise(content)
         if name == "mt76":
             check(decoder.feed([content[2:]]) + decoder.feed([]))
         else:
             check(wire.decoded(decoder, content))
+
+
+@pytest.mark.parametrize("way", kept.WAYS)
+def test_whatever_a_table_seems_to_be_it_is_read_or_refused(way):
+    original = kept.text(way, packets=3).encode()
+    for content in mutants([original], INPUTS // 100):
+        with suppress(UserError):
+            if found := recognise(content):
+                check(wire.decoded(found[1], content))
 
 
 PACKED = recording.pack([wire.batch(2, 2, 1, 1)])

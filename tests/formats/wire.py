@@ -1,17 +1,18 @@
 """Each radio's bytes, built field by field, and ways to read them back."""
 
 import struct
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from csi_agent.batch import Batch, Layout
-from csi_agent.formats import atheros, encode, esp32, feitcsi, intel5300, nexmon
+from csi_agent.formats import atheros, encode, esp32, feitcsi, intel5300, nexmon, picoscenes
 from support import ROOT
 
 NATIVE = ROOT / "agent/csi_agent/native"
-_C_FILES = """atheros band clock esp32 esp32_lines feitcsi gather intel5300 mt76 nexmon pcap queue
-sanitise text"""
+_C_FILES = """atheros band cells clock esp32 esp32_lines feitcsi gather intel5300 mt76 nexmon pcap
+picoscenes queue sanitise table text"""
 C_SOURCES = [NATIVE / f"{name}.c" for name in _C_FILES.split()]
 SENDER = 0x02AABBCCDD01
 ADDRESS = SENDER.to_bytes(6, "big")
@@ -145,6 +146,46 @@ def mt76_record(csi, clock_us=0, rx=0, tx=0, width=0, primary=0, counted=True):
     )
 
 
+def picoscenes_frame(csi, clock_us=0, card="5300", versions=(1, 4, 4), frame_format=1, width=20):
+    """`versions` are the frame's, its RxSBasic's and its CSI's."""
+
+    def segment(name, version, body):
+        body = bytes([len(name) + 1]) + name + b"\0" + struct.pack("<H", version) + body
+        return struct.pack("<I", len(body)) + body
+
+    (tones, rx, tx), (outer, basic, shaped) = csi.shape, versions
+    device, one = int(card, 16), replace(batch(1, tones, rx, tx), csi=csi[None])
+    if card == "5300":
+        matrix = encode.intel5300(one)[23:]
+    elif card == "9300":
+        matrix = encode.atheros(one)[27:-24]
+    else:
+        matrix = int16_pairs(csi.transpose(1, 2, 0))
+    frequencies = {3: 2, 4: 2, 5: 3}.get(basic, 1)
+    status = [
+        struct.pack("<HQ", device, clock_us) + bytes(8 * (basic >= 4)),
+        struct.pack("<h", 2437) * frequencies + struct.pack("<H", width) * (basic >= 3),
+        struct.pack("<B2H4B", frame_format, width, 800, 0, tx, 0, rx) + b"\1\0" * (basic >= 2),
+        struct.pack("<5b", -95, 45 if basic < 3 else -50, 0, 0, 0) + bytes(5 * (basic >= 5)),
+    ]
+    shape = [
+        struct.pack("<H", device) + b"\x43" * (shaped >= 4),
+        struct.pack("<bHQ", frame_format, width, 2437_000_000) + bytes(9 * (shaped >= 5)),
+        struct.pack("<QIH3B", width * 10**6, 312_500, tones, tx, rx, 0) + b"\1\0" * (shaped >= 3),
+        bytes([0x24 * (card == "5300")])
+        + bytes(2 * (shaped >= 2))
+        + struct.pack("<I", len(matrix)),
+    ]
+    frame = bytes(10) + ADDRESS + bytes(30)
+    body = [
+        struct.pack("<IHB", 0x20150315, outer, 2) + b"\1\0" * (outer >= 2),
+        segment(b"RxSBasic", basic, b"".join(status)),
+        segment(b"CSI", shaped, b"".join(shape) + matrix),
+        struct.pack("<I", len(frame)) * (outer >= 2) + frame,
+    ]
+    return struct.pack("<I", sum(map(len, body))) + b"".join(body)
+
+
 def streams(packets=6):
     """{format: (decoder, pieces of a file)}; the last `packets` pieces are one record each."""
     small, large, flat = batch(packets), batch(packets, 56, 2, 2), noise(packets, 64)
@@ -155,6 +196,10 @@ def streams(packets=6):
         "atheros": (atheros.Decoder, [encode.atheros(large[n : n + 1]) for n in each]),
         "feitcsi": (feitcsi.Decoder, [feitcsi_record(large.csi[n], n * 1000) for n in each]),
         "esp32": (esp32.Decoder, [esp32_line(flat[n], n * 1000) for n in each]),
+        "picoscenes": (
+            picoscenes.Decoder,
+            [picoscenes_frame(small.csi[n], n * 1000) for n in each],
+        ),
         "pcap": (nexmon.PcapDecoder, pcap(datagrams)),
         "pcapng": (nexmon.PcapDecoder, pcapng(datagrams)),
     }

@@ -9,7 +9,7 @@ def test_two_real_receivers_with_strays_keep_flowing_on_one_link_each():
     seconds = list(recorded.samples(paths))
     for name, packets in (("1", 5202), ("2", 3426)):  # all that the main sender sent
         samples = [second[name] for second in seconds if name in second]
-        assert {sample.csi.shape[1:] for sample in samples} == {(52, 1, 1)}
+        assert {sample.csi.shape[1:] for sample in samples} == {(51, 1, 1)}
         assert 0.99 * packets <= sum(len(sample.t) for sample in samples) <= packets
 
 

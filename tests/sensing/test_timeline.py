@@ -1,14 +1,22 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from csi_agent.sensing.arrivals import MAX_SERIES
 from csi_agent.sensing.timeline import MAX_BACKLOG_S, MAX_RECEIVERS, Timeline
-from signals import batch, cuts, steady
+from signals import AP, STRAY, batch, cuts, steady
 
 
 def counted(seconds):
     return [(t, {name: a.packets for name, a in heard.items()}) for t, heard in seconds]
+
+
+def held_times(arrivals, sender=AP):
+    own = [series for series in arrivals.series.values() if series.sender == sender]
+    return [x for series in own for _, t, _ in series.parts for x in t]
 
 
 def test_seconds_count_from_the_first_packet_and_gaps_are_empty():
@@ -22,9 +30,7 @@ def test_where_chunks_are_cut_makes_no_difference(steps, edges):
 
     def times(chunks):
         seconds = cuts(*chunks)
-        return [
-            (end, [x for a in h.values() for b in a.batches for x in b.t]) for end, h in seconds
-        ]
+        return [(end, [x for a in h.values() for x in held_times(a)]) for end, h in seconds]
 
     whole = times([[batch(t)]])
     assert times([batch(part)] for part in np.split(t, sorted(edges))) == whole
@@ -104,11 +110,28 @@ def test_the_backlog_is_bounded_while_a_receiver_is_awaited():
 def test_a_flood_is_counted_whole_but_held_thinned_evenly(per_chunk):
     flood = steady(0, rate_hz=20_000)
     ((_, heard),) = cuts(*([flood[at : at + per_chunk]] for at in range(0, 20_000, per_chunk)))
-    held = np.concatenate([part.t for part in heard["1"].batches])
+    held = held_times(heard["1"])
     assert heard["1"].packets == 20_000
     assert len(held) == pytest.approx(20_000 / 32, abs=3)
     assert np.diff(held).max() < 2 / len(held)
-    assert np.mean(np.rint(held * 20_000) % 2) == pytest.approx(0.5, abs=0.05)  # senders take turns
+
+
+@pytest.mark.parametrize("addresses", [1, 10**6])
+def test_another_senders_flood_does_not_thin_the_wanted_one(addresses):
+    flood = steady(0, 3, rate_hz=4000, streams=1, antennas=(0,))
+    flood.sender[:] = STRAY + np.arange(len(flood)) % addresses
+    flood.sender[::200] = AP
+    seconds = list(cuts(*([flood[at : at + 400]] for at in range(0, len(flood), 400))))
+    assert [len(held_times(heard["1"])) for _, heard in seconds] == [20, 20, 20]
+    assert max(len(heard["1"].series) for _, heard in seconds) <= MAX_SERIES + 1
+
+
+def test_each_board_of_a_mixed_file_is_a_receiver():
+    boards = [steady(0, 2), steady(0.01, 1.5)]
+    chunk = [
+        replace(b, layout=replace(b.layout, board=n)) for b, n in zip(boards, "ab", strict=True)
+    ]
+    assert counted(cuts(chunk)) == [(1, {"1/a": 20, "1/b": 20}), (2, {"1/a": 20, "1/b": 10})]
 
 
 def test_receivers_past_the_limit_are_counted_until_a_place_is_free():

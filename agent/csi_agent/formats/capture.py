@@ -4,44 +4,48 @@ import codecs
 import io
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
+
+import numpy as np
 
 from csi_agent.batch import Batch, Chunk
 from csi_agent.errors import UserError
-from csi_agent.formats import atheros, esp32, feitcsi, intel5300, nexmon, recording
-from csi_agent.formats.decoder import AMPLITUDES, NO_CSI, StreamDecoder
+from csi_agent.formats import atheros, feitcsi, intel5300, nexmon, picoscenes, recording, text
+from csi_agent.formats.decoder import AMPLITUDES, CUT_SHORT, DAMAGED, NO_CSI, StreamDecoder
 from csi_agent.formats.encode import SIMULATED_MARK
 from csi_agent.native import lib
 
+Decoder = StreamDecoder | recording.Reader
+
 PIECE_BYTES = 256 * 1024  # Small enough that its packets are still in cache when used.
-# Nearly every file shows what it is at once; a console log or a damaged file may take longer.
+# Nearly every file shows what it is at once; a damaged one may take longer.
 _LOOKS = (400, 8192, PIECE_BYTES)
 _MARK_WITHIN = 4096
+_GZIP = b"\x1f\x8b\x08"
 _PCAP_MAGICS = tuple(
     map(bytes.fromhex, ["d4c3b2a1", "a1b2c3d4", "4d3cb2a1", "a1b23c4d", "0a0d0d0a"])
 )
 _UTF_16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_FINDERS = {
-    "intel5300": lib.intel5300_find,
-    "atheros": lib.atheros_find,
-    "feitcsi": lib.feitcsi_find,
-}
-_DECODERS: dict[str, type[StreamDecoder | recording.Reader]] = {
-    "intel5300": intel5300.Decoder,
-    "atheros": atheros.Decoder,
-    "feitcsi": feitcsi.Decoder,
-    "esp32": esp32.Decoder,
-    "recording": recording.Reader,
+# The formats that are a mere run of records: what finds the first, and what decodes them.
+_LOGS: dict[str, tuple[Callable[[bytes, int], int], type[StreamDecoder]]] = {
+    "picoscenes": (lib.picoscenes_find, picoscenes.Decoder),
+    "intel5300": (lib.intel5300_find, intel5300.Decoder),
+    "atheros": (lib.atheros_find, atheros.Decoder),
+    "feitcsi": (lib.feitcsi_find, feitcsi.Decoder),
 }
 ADVICE = {
     "nexmon": "Expected Nexmon's UDP packets: capture on the radio's own interface, not the "
     "monitor, with `tcpdump -i wlan0 -s 0 -w FILE dst port 5500`.",
-    "esp32": "Expected whole CSI_DATA lines as the firmware prints them: check the baud rate, and "
-    "that no column was added, moved or removed.",
+    "esp32": "Expected whole CSI_DATA lines as the firmware prints them, or a first line that "
+    "names the columns, such as `type,time,mac,rssi,data`. Check the baud rate too.",
+    "picoscenes": "Expected frames from an Intel 5300, a QCA9300, an AX200 or an AX210.",
     NO_CSI: "Frames arrived without CSI, which the radio measures only on HT frames marked as "
     "sounding: run the patched driver on the sender too, and try 20 MHz or a lower rate.",
-    AMPLITUDES: "The firmware was built to print amplitudes, not raw CSI: rebuild it with CSI_RAW.",
+    AMPLITUDES: "The lines hold half the values that their length says, as when the firmware is "
+    "built to print amplitudes: rebuild it with CSI_RAW. To read a file as it is, name that "
+    "column `amplitudes` in its header.",
 }
 
 
@@ -60,28 +64,38 @@ def _read_head(path: str) -> bytes:
         raise UserError(f"cannot read the capture {path}: {error.strerror}") from None
 
 
-def recognise(head: bytes) -> str | None:
-    """The format of a file that starts with these bytes."""
+def recognise(head: bytes, chip: str | None = None) -> tuple[str, Decoder] | None:
+    """The format of a file that starts with these bytes, and a new decoder for it."""
     if head.startswith(recording.MAGIC):
-        return "recording"
+        return "recording", recording.Reader()
     if head.startswith(_PCAP_MAGICS):
-        return "nexmon"
-    for name, find in _FINDERS.items():
-        if find(head, len(head)) < len(head):
-            return name
-    return "esp32" if b"CSI_DATA" in head.replace(b"\0", b"") else None
+        return "nexmon", nexmon.PcapDecoder(chip)
+    is_text = head.find(0, 0, _MARK_WITHIN) < 0
+    for size in () if is_text else _LOOKS:
+        size = min(size, len(head))
+        for name, (find, decoder) in _LOGS.items():
+            if find(head, size) < size:
+                return name, decoder()
+        if head.find(text.MARK, 0, size) >= 0:  # A console's log can hold stray zeros.
+            break
+    found = text.decoder_for(head) if is_text or text.MARK in head else None
+    return ("esp32", found) if found else None
 
 
 class Capture:
-    """`skipped`, `skipped_bytes` and `clock` describe what `chunks` has read so far."""
+    """`skipped`, `skipped_bytes`, `clock` and `notes` describe what `chunks` has read so far."""
 
     def __init__(self, path: str | os.PathLike[str], chip: str | None = None) -> None:
         self.path = os.fspath(path)
         self._chip = chip
-        self._head = _read_head(self.path)
-        self.format = self._recognise()
-        self.simulated = self._head.find(SIMULATED_MARK, 0, _MARK_WITHIN) >= 0
-        self._decoder, self._started = self._new_decoder(), False
+        self._start = head = _read_head(self.path)
+        self._first: Batch | None = None
+        self._started, self._unpacking_loss = False, ""
+        if head.startswith((_GZIP, *_UTF_16)):
+            head = next(_joined(self._pieces()), b"")
+        self._head = head
+        self.simulated = head.find(SIMULATED_MARK, 0, _MARK_WITHIN) >= 0
+        self.format, self._decoder = self._recognise()
         self.skipped = self._decoder.skipped
 
     @property
@@ -92,44 +106,83 @@ class Capture:
     def skipped_bytes(self) -> int:
         return self._decoder.skipped_bytes
 
-    def chunks(self) -> Iterator[Chunk]:
-        """Reads the file from its start. One without CSI is a `UserError` that says why."""
+    @property
+    def amplitudes_only(self) -> bool:
+        """Whether the values are real, with zero phase."""
+        return self._first is not None and _has_no_phase(self._first)
+
+    @property
+    def notes(self) -> list[str]:
+        """What the file lacks, in words."""
+        lacks = {
+            "holds amplitudes only, so every phase is zero": self.amplitudes_only,
+            "has no running clock, so 100 packets a second are assumed": "assumed" in self.clock,
+        }
+        return [f"{self.path} {what}" for what, holds in lacks.items() if holds]
+
+    def chunks(self, packed: bool = False) -> Iterator[Chunk]:
+        """Reads the file from its start. One without CSI is a `UserError` that says why.
+
+        With `packed`, the `csi` of a fast radio may be a `Packed`, for a reader that will thin it.
+        """
         if self._started:
             self.skipped.clear()
-            self._decoder = self._new_decoder()
+            _, self._decoder = self._recognise()
             self._decoder.skipped = self.skipped
-        self._started, found = True, False
-        pieces = self._pieces()
-        if self.format == "esp32" and self._head.startswith(_UTF_16):  # PowerShell's redirection
-            pieces = map(str.encode, codecs.iterdecode(pieces, "utf-16", "replace"))
-        for chunk in self._decoder.read(pieces):
-            found = True
+        self._started, self._first = True, None
+        for chunk in self._decoder.read(self._pieces(), packed):
+            if self._first is None:
+                self._first = chunk[0]
             yield chunk
-        if not found:
+        if self._unpacking_loss and not self.skipped[self._unpacking_loss]:
+            self.skipped[self._unpacking_loss] = 1
+        if self._first is None:
             raise UserError(self._why_empty())
 
     def _pieces(self) -> Iterator[bytes]:
-        yield self._head
-        if len(self._head) == PIECE_BYTES:
+        start, pieces = self._start, self._stored()
+        if start.startswith(_GZIP):
+            pieces = _joined(self._unzipped())
+            start = next(pieces, b"")
+            pieces = chain([start], pieces)
+        if start.startswith(_UTF_16) and b"\0" in start[:8]:  # PowerShell's redirection
+            return map(str.encode, codecs.iterdecode(pieces, "utf-16", "replace"))
+        return pieces
+
+    def _stored(self) -> Iterator[bytes]:
+        yield self._start
+        if len(self._start) == PIECE_BYTES:
             with io.FileIO(self.path) as file:
                 file.seek(PIECE_BYTES)
                 yield from iter(partial(file.read, PIECE_BYTES), b"")
 
-    def _recognise(self) -> str:
-        for size in _LOOKS:
-            if name := recognise(self._head[:size]):
-                return name
+    def _unzipped(self) -> Iterator[bytes]:
+        """As much as can be unpacked."""
+        import gzip
+        import zlib
+
+        with gzip.open(self.path) as file:
+            try:
+                yield from iter(partial(file.read1, PIECE_BYTES), b"")
+            except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+                self._unpacking_loss = CUT_SHORT if isinstance(error, EOFError) else DAMAGED
+
+    def _recognise(self) -> tuple[str, Decoder]:
+        try:
+            found = recognise(self._head, self._chip)
+        except text.UnsettledError as error:
+            raise UserError(f"{self.path} cannot be read as ESP32 packets: {error}") from None
+        if found:
+            return found
         if not self._head:
-            raise UserError(f"{self.path} holds no CSI: the file is empty")
+            why = "its gzip stream is broken" if self._unpacking_loss else "the file is empty"
+            raise UserError(f"{self.path} holds no CSI: {why}")
         raise UserError(
             f"{self.path} holds no CSI that csi-agent knows (it starts with {self._head[:16]!r}). "
-            "Expected an Intel 5300, Atheros, FeitCSI or ESP32 log, a Nexmon pcap, or a "
-            "recording from `csi-agent record`; unpack it first if it is compressed."
+            "Expected an Intel 5300, Atheros, FeitCSI or PicoScenes log, ESP32 lines or a table of "
+            "them, a Nexmon pcap, or a recording; gzipped or not. `csi_agent.write` makes a "
+            "recording from any other format."
         )
-
-    def _new_decoder(self) -> StreamDecoder | recording.Reader:
-        is_pcap = self.format == "nexmon"
-        return nexmon.PcapDecoder(self._chip) if is_pcap else _DECODERS[self.format]()
 
     def _why_empty(self) -> str:
         found = ", ".join(f"{reason}: {count}" for reason, count in self.skipped.most_common())
@@ -138,6 +191,23 @@ class Capture:
         return f"{self.path} ({self.format}) holds no CSI ({found or 'no records'}). {advice}"
 
 
+def _has_no_phase(batch: Batch) -> bool:
+    csi = np.asarray(batch.csi[:8])
+    return bool(csi.any() and not csi.imag.any())
+
+
+def _joined(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """The same bytes, in pieces of at least the usual size."""
+    parts, size = [], 0
+    for piece in pieces:
+        parts.append(piece)
+        if (size := size + len(piece)) >= PIECE_BYTES:
+            yield b"".join(parts)
+            parts, size = [], 0
+    if size:
+        yield b"".join(parts)
+
+
 def read(path: str | os.PathLike[str], chip: str | None = None) -> Iterator[Batch]:
     """A capture's packets, in batches of one layout. `chip` overrides Nexmon's detection."""
-    return (batch for chunk in Capture(path, chip).chunks() for batch in chunk)
+    return chain.from_iterable(Capture(path, chip).chunks())

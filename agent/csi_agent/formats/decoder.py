@@ -28,11 +28,36 @@ _REASONS = {
     lib.AMPLITUDES: AMPLITUDES,
     lib.UNRELATED: UNRELATED,
 }
+_PACKED = np.dtype(f"V{ffi.sizeof('struct packed')}")
+FAST_HZ = 200  # From this rate, thinning keeps so few packets that unpacking had better wait.
 
 
 @lru_cache(maxsize=1024)
 def _layout(layout_of: Callable[[Kind], Layout], kind: bytes) -> Layout:
-    return layout_of(Kind(*memoryview(kind).cast("h")))
+    return layout_of(Kind.unpack(kind))
+
+
+class Packed:
+    """Stands in for a batch's `csi` while the packets are still as the radio packed them.
+
+    Indexing picks packets, and `np.asarray` unpacks them.
+    """
+
+    __slots__ = ("_data", "_kind", "_packets", "nbytes", "shape")
+
+    def __init__(self, data: bytes, kind: Any, packets: np.ndarray) -> None:
+        self._data, self._kind, self._packets = data, kind, packets  # They point into `data`.
+        self.shape = (len(packets), kind.tones, kind.rx, kind.tx)
+        self.nbytes = 8 * math.prod(self.shape)
+
+    def __getitem__(self, packets: slice | np.ndarray) -> "Packed":
+        return Packed(self._data, self._kind, self._packets[packets])
+
+    def __array__(self, *_: object, **__: object) -> np.ndarray:
+        csi = np.empty(self.shape, np.complex64)
+        packets = ffi.from_buffer("struct packed[]", np.ascontiguousarray(self._packets))
+        lib.decoder_unpack(self._kind, packets, len(csi), floats(csi))
+        return csi
 
 
 class PacketQueue:
@@ -64,27 +89,33 @@ class PacketQueue:
     def _begin(self, arrival: float | None, patient: bool = False) -> None:
         lib.decoder_begin(self._state, math.nan if arrival is None else arrival, patient)
 
-    def _take(self) -> Chunk:
+    def _take(self, packed_in: bytes | None = None) -> Chunk:
+        """Given the bytes that were scanned, it may leave a fast radio's packets packed."""
         self._count_losses()
-        lib.decoder_spread(self._state)
-        kind, chunk = self._kind, []
-        while count := lib.decoder_next(self._state, kind):
-            batch = Batch(
-                _layout(self.layout_of, ffi.buffer(kind)[:]),
-                csi=np.empty((count, kind.tones, kind.rx, kind.tx), np.complex64),
-                t=np.empty(count, np.float64),
-                rssi=np.empty(count, np.float32),
-                sender=np.empty(count, np.uint64),
-            )
-            lib.decoder_take(
-                self._state,
-                floats(batch.csi),
-                ffi.from_buffer("double[]", batch.t),
-                floats(batch.rssi),
-                ffi.from_buffer("uint64_t[]", batch.sender),
-            )
-            chunk.append(batch)
+        state, kind, chunk = self._state, self._kind, []
+        lib.decoder_spread(state)
+        is_packed = packed_in and lib.decoder_packed_hz(state) >= FAST_HZ
+        while count := lib.decoder_next(state, kind):
+            csi: Any
+            if packed_in and is_packed:
+                packets = np.empty(count, _PACKED)
+                lib.decoder_peek(state, ffi.from_buffer("struct packed[]", packets))
+                csi, values = (
+                    Packed(packed_in, ffi.new("struct kind *", kind[0]), packets),
+                    ffi.NULL,
+                )
+            else:
+                csi = np.empty((count, kind.tones, kind.rx, kind.tx), np.complex64)
+                values = floats(csi)
+            t, rssi = np.empty(count, np.float64), np.empty(count, np.float32)
+            sender = np.empty(count, np.uint64)
+            times, senders = ffi.from_buffer("double[]", t), ffi.from_buffer("uint64_t[]", sender)
+            lib.decoder_take(state, values, times, floats(rssi), senders)
+            chunk.append(Batch(self._layout(ffi.buffer(kind)[:]), csi, t, rssi, sender))
         return chunk
+
+    def _layout(self, kind: bytes) -> Layout:
+        return _layout(self.layout_of, kind)
 
     def _count_losses(self) -> None:
         if self._tally.out_of_memory:
@@ -105,27 +136,33 @@ class StreamDecoder(PacketQueue):
 
     def __init__(self) -> None:
         super().__init__()
-        self._rest = b""
+        self._scanned = self._rest = b""  # Queued packets point into the first.
 
     def feed(self, data: bytes | bytearray | memoryview, arrival: float | None = None) -> Chunk:
         """The packets that these bytes complete. `arrival` is the host's monotonic time."""
         self._scan(data, arrival)
         return self._take()
 
-    def read(self, pieces: Iterable[bytes]) -> Iterator[Chunk]:
+    def read(self, pieces: Iterable[bytes], packed: bool = False) -> Iterator[Chunk]:
         """The packets of a whole file."""
         for piece, following in pairwise(chain(pieces, [None])):
             self._scan(piece, None, patient=following is not None)
             if following is None:
                 self._finish()
-            if chunk := self._take():
+            if chunk := self._take(self._scanned if packed else None):
                 yield chunk
 
     def _scan(self, data: Any, arrival: float | None, patient: bool = False) -> None:
-        data = self._rest + data
+        self._scanned = data = self._rest + data
         self._begin(arrival, patient)
         self._rest = data[self.scan(self._state, data, len(data)) :]
 
+    def _is_whole_line(self, rest: bytes) -> bool:
+        """Whether what is left at the end of a file is text that lacks only a line's end."""
+        return False
+
     def _finish(self) -> None:
-        lib.decoder_end(self._state, len(self._rest))
-        self._rest = b""
+        rest, self._rest = self._rest, b""
+        if rest and self._is_whole_line(rest):
+            rest = rest[self.scan(self._state, rest + b"\n", len(rest) + 1) :]
+        lib.decoder_end(self._state, len(rest))

@@ -71,8 +71,5 @@ class Decoder(StreamDecoder):
     scan = lib.esp32_scan
     layout_of = staticmethod(layout_of)
 
-    def _finish(self) -> None:
-        if b"]" in self._rest or b"CSI_DATA" not in self._rest:  # Only the line's end is missing.
-            self._rest += b"\n"
-            self._rest = self._rest[self.scan(self._state, self._rest, len(self._rest)) :]
-        super()._finish()
+    def _is_whole_line(self, rest: bytes) -> bool:
+        return b"]" in rest or b"CSI_DATA" not in rest

@@ -77,14 +77,14 @@ class Reader:
         self.skipped: Counter[str] = Counter()
         self.skipped_bytes = 0
 
-    def read(self, pieces: Iterable[bytes]) -> Iterator[Chunk]:
+    def read(self, pieces: Iterable[bytes], packed: bool = False) -> Iterator[Chunk]:
         """Times start at 0, and carry on where a part that was added later started afresh."""
         offset, latest = None, 0.0
-        for packed in self._payloads(iter(pieces)):
+        for payload in self._payloads(iter(pieces)):
             try:
-                chunk = unpack(packed)
+                chunk = unpack(payload)
             except UserError:
-                self._skip(DAMAGED, _FRAME.size + len(packed))
+                self._skip(DAMAGED, _FRAME.size + len(payload))
                 continue
             if not chunk:
                 continue

@@ -24,10 +24,9 @@ class Screen:
 
     def check_batch(self, batch: Batch) -> str | None:
         layout = batch.layout
-        if not layout.valid.any():
+        if not layout.is_usable:
             return layout.fault or losses.NO_USABLE_TONES
-        valid = np.flatnonzero(layout.valid)
-        return self.check(batch.csi[:, valid[np.argsort(layout.tones[valid])]])
+        return self.check(batch.csi[:, layout.valid_ascending()])
 
     def check(self, csi: np.ndarray) -> str | None:
         """`csi` is [packet, tone, rx, tx], with the valid tones alone, ascending."""

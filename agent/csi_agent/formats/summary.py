@@ -1,12 +1,14 @@
 """What a capture holds, gathered in one pass with flat memory."""
 
-from collections import Counter
+import os
+from collections import Counter, defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from csi_agent.batch import Batch, Chunk
 from csi_agent.formats.capture import Capture
+from csi_agent.formats.screen import Screen
 from csi_agent.link import format_sender
 
 MAX_SERIES = 4096  # A passive listener hears a new, garbled address with every errored frame.
@@ -22,12 +24,19 @@ class Series(NamedTuple):
     channel: int
     width_mhz: int
     valid_tones: int
+    board: str | None
 
     @classmethod
     def of(cls, batch: Batch, sender: int) -> "Series":
         layout = batch.layout
         shape, valid = batch.csi.shape[1:], int(np.count_nonzero(layout.valid))
-        return cls(sender, shape, layout.antennas, layout.channel, layout.width_mhz, valid)
+        band = layout.channel, layout.width_mhz
+        return cls(sender, shape, layout.antennas, *band, valid, layout.board)
+
+
+def printable(name: str) -> str:
+    """A file's name, which need not be UTF-8."""
+    return os.fsencode(name).decode(errors="replace")
 
 
 def _shape_name(shape: tuple[int, ...]) -> str:
@@ -40,7 +49,9 @@ class Summary:
         self.series: Counter[Series] = Counter()
         self.seconds = 0.0
         self._shapes: Counter[str] = Counter()
-        self._packets = self._unusable = self._rssi_count = 0
+        self._unusable: Counter[str] = Counter()
+        self._screens: defaultdict[Series, Screen] = defaultdict(Screen)
+        self._packets = self._rssi_count = 0
         self._sum_abs2 = self._rssi_sum = self._longest_gap_s = 0.0
 
     def add(self, chunk: Chunk) -> None:
@@ -49,10 +60,8 @@ class Summary:
         self.seconds = float(t[-1])
         for batch in chunk:
             self._count_records(batch)
-            if batch.layout.valid.any():
-                self._count_usable(batch)
-            else:
-                self._unusable += len(batch)
+            for sender, own in batch.by_sender() if batch.layout.is_usable else [(0, batch)]:
+                self._count_series(Series.of(own, sender), own)
 
     def _count_records(self, batch: Batch) -> None:
         packets, tones, rx, tx = batch.csi.shape
@@ -64,27 +73,34 @@ class Summary:
         values = batch.csi.view(np.float32).ravel().astype(np.float64)
         self._sum_abs2 += float(values @ values)
 
-    def _count_usable(self, batch: Batch) -> None:
+    def _count_series(self, series: Series, batch: Batch) -> None:
+        if len(self._screens) > MAX_SERIES:
+            self._screens.clear()
+        if fault := self._screens[series].check_batch(batch):
+            self._unusable[fault] += len(batch)
+            return
         rssi = batch.rssi[~np.isnan(batch.rssi)]
         self._rssi_sum += float(rssi.sum(dtype=np.float64))
         self._rssi_count += len(rssi)
-        for sender, count in zip(*np.unique(batch.sender, return_counts=True), strict=True):
-            self.series[Series.of(batch, int(sender))] += int(count)
+        self.series[series] += len(batch)
         if len(self.series) > MAX_SERIES:
             self.series = Counter(dict(self.series.most_common(MAX_SERIES // 2)))
 
     def to_map(self) -> dict[str, Any]:
         capture, total = self.capture, self._sum_abs2
         return {
+            "path": capture.path,
             "format": capture.format,
             "simulated": capture.simulated,
+            "amplitudes_only": capture.amplitudes_only,
             "records": self._shapes.total(),
             "shapes": dict(self._shapes.most_common()),
             "sum_abs2": int(total) if total.is_integer() else total,
             "skipped": dict(capture.skipped.most_common()),
             "skipped_bytes": capture.skipped_bytes,
             "packets": self._packets,
-            "unusable_packets": self._unusable,
+            "unusable_packets": self._unusable.total(),
+            "unusable": dict(self._unusable.most_common()),
             "clock": capture.clock,
             "seconds": round(self.seconds, 6),
             "rate_hz": round((self._packets - 1) / self.seconds, 1) if self.seconds else None,

@@ -25,6 +25,10 @@ class Kind(NamedTuple):
     fault: int
     board: int
 
+    @classmethod
+    def unpack(cls, struct: bytes) -> "Kind":
+        return cls(*memoryview(struct).cast("h"))
+
     def layout(
         self,
         radio: str,

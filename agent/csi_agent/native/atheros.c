@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "framing.h"
+#include "matrices.h"
 
 enum {
     CLOCK = 0,
@@ -87,7 +88,9 @@ INLINE void unpack_shape(const uint8_t *packed, int tones, int rx, int tx, float
 }
 
 // A copy for each shape lets the compiler work those places out.
-VECTORISED static void unpack(const uint8_t *packed, int tones, int rx, int tx, float *csi) {
+VECTORISED static void unpack(const struct packed *matrix, const struct kind *kind, float *csi) {
+    const uint8_t *packed = matrix->at;
+    int tones = kind->tones, rx = kind->rx, tx = kind->tx;
     if (rx == 1 || tx == 1) unpack_shape(packed, tones * rx * tx, 1, 1, csi);  // already in order
     else if (rx == 2 && tx == 2) unpack_shape(packed, tones, 2, 2, csi);
     else if (rx == 2) unpack_shape(packed, tones, 2, 3, csi);
@@ -95,17 +98,16 @@ VECTORISED static void unpack(const uint8_t *packed, int tones, int rx, int tx, 
     else unpack_shape(packed, tones, 3, 3, csi);
 }
 
+void atheros_queue(struct decoder *decoder, struct packet *packet, const uint8_t *matrix) {
+    packet->packed = (struct packed){unpack, matrix, 0};
+    queue_add_packed(decoder, packet);
+}
+
 static int16_t antennas_of(const uint8_t *header) {
     int heard = 0;
     for (int chain = 0; chain < MAX_CHAINS; chain++)
         heard |= (header[CHAIN_RSSI + chain] != ABSENT) << chain;
     return __builtin_popcount(heard) == header[RX] ? (int16_t)heard : first_antennas(header[RX]);
-}
-
-static int16_t channel_at(int mhz) {
-    if (mhz == 2484) return 14;
-    if (mhz > 2407 && mhz < 2484) return (int16_t)((mhz - 2407) / 5);
-    return mhz > 5000 && mhz < 6000 ? (int16_t)((mhz - 5000) / 5) : 0;
 }
 
 // After a bad CRC the driver leaves a copy of the CSI where the frame should be.
@@ -134,15 +136,14 @@ static void decode(struct decoder *decoder, const uint8_t *at, size_t size) {
                  .rx = rx,
                  .tx = tx,
                  .antennas = antennas_of(header),
-                 .channel = channel_at(read16(header + FREQUENCY, big)),
+                 .channel = wifi_channel(read16(header + FREQUENCY, big)),
                  .width_mhz = tones == MAX_TONES ? 40 : 20,
                  .fault = header[PHY_ERROR] ? ERRORED : SOUND},
         .t = queue_time(decoder, (uint32_t)read64(header + CLOCK, big), true),
         .rssi = header[RSSI] == ABSENT ? NAN : (float)((int8_t)header[RSSI] + NOISE_FLOOR_DBM),
         .sender = sender_of(packed + bytes, size - envelope.prefix - HEADER - bytes, packed),
     };
-    float *csi = queue_add(decoder, &packet);
-    if (csi) unpack(packed, tones, rx, tx, csi);
+    atheros_queue(decoder, &packet, packed);
 }
 
 size_t atheros_scan(struct decoder *decoder, const uint8_t *data, size_t size) {

@@ -33,6 +33,22 @@ static float mean_power(const float *csi, int field) {
     return sum / (float)(field - JUNK);
 }
 
+// 0 for a buffer with guards.
+static int unguarded_field(int tones) {
+    for (size_t i = 0; i < sizeof UNGUARDED_FIELDS / sizeof *UNGUARDED_FIELDS; i++)
+        if (tones == UNGUARDED_FIELDS[i] || tones == 2 * UNGUARDED_FIELDS[i])
+            return UNGUARDED_FIELDS[i];
+    return 0;
+}
+
+static bool is_guarded(int tones) {
+    return tones % ORDERS->field == 0 || tones == 188 || tones == 190 || tones == 306;  // with STBC
+}
+
+bool esp32_gives_both(int tones, int other) {
+    return is_guarded(tones) ? is_guarded(other) : unguarded_field(tones) && unguarded_field(other);
+}
+
 static enum esp32_style unguarded_style(const float *csi, int tones, int field) {
     bool starts_null = !power_at(csi, 0), middle_is_null = !power_at(csi, field / 2);
     if (starts_null && !middle_is_null) return ESP32_UNGUARDED_CENTRED;
@@ -42,9 +58,7 @@ static enum esp32_style unguarded_style(const float *csi, int tones, int field) 
 static enum esp32_style style_of(const float *csi, int tones, enum esp32_style assumed) {
     if (tones == TWELVE_BIT_TONES)
         return power_at(csi, tones / 2) ? ESP32_USED_TONES : ESP32_UNGUARDED;
-    for (size_t i = 0; i < sizeof UNGUARDED_FIELDS / sizeof *UNGUARDED_FIELDS; i++)
-        if (tones == UNGUARDED_FIELDS[i] || tones == 2 * UNGUARDED_FIELDS[i])
-            return unguarded_style(csi, tones, UNGUARDED_FIELDS[i]);
+    if (unguarded_field(tones)) return unguarded_style(csi, tones, unguarded_field(tones));
     if (tones < ORDERS->field) return ESP32_USED_TONES;
 
     enum esp32_style best = assumed;

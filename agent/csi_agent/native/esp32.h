@@ -26,5 +26,8 @@ void esp32_queue_bytes(struct decoder *decoder, const struct esp32_frame *frame,
 void esp32_queue(struct decoder *decoder, const struct esp32_frame *frame, const float *csi,
                  int tones);
 
+// Whether one chip gives buffers of both these numbers of tones.
+bool esp32_gives_both(int tones, int other);
+
 // Since April 2026 esp-csi prints the frame's format, which has four bits, as its `rx_state`.
 INLINE bool esp32_is_error(int64_t state) { return state < 0 || state > 15; }

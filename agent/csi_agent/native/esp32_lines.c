@@ -9,10 +9,7 @@ enum { MARK_BYTES = sizeof MARK - 1, LONGEST_LINE = 16384, MAX_FIELDS = 30 };
 enum { LEGACY_VALUES = 128, NONE = -1 };
 
 // Firmwares are told apart by how many fields precede the array.
-static const struct firmware {
-    int fields, address, channel, secondary, clock, state, length;
-    bool is_tool;  // It may print only the legacy training field, whatever its length field says.
-} FIRMWARES[] = {
+static const struct esp32_firmware FIRMWARES[] = {
     {25, 2, 16, 17, 18, 21, 24, true},   // ESP32-CSI-Tool
     {24, 2, 16, 17, 18, 21, 22, false},  // esp-csi
     {14, 2, 8, NONE, 9, 11, 12, false},  // esp-csi on the C5 and C6
@@ -50,7 +47,7 @@ static bool split(struct text text, struct line *line) {
     return false;
 }
 
-static const struct firmware *firmware_of(const struct line *line) {
+static const struct esp32_firmware *firmware_of(const struct line *line) {
     for (size_t i = 0; i < sizeof FIRMWARES / sizeof *FIRMWARES; i++)
         if (FIRMWARES[i].fields == line->field_count) return &FIRMWARES[i];
     return NULL;
@@ -75,7 +72,7 @@ static enum esp32_style lowest_first(int values) {
 }
 
 static void decode(struct decoder *decoder, const struct line *line,
-                   const struct firmware *firmware, int64_t length) {
+                   const struct esp32_firmware *firmware, int64_t length) {
     const struct text *fields = line->fields;
     int64_t rssi, channel, clock, state, secondary = 0;
     struct esp32_frame frame = {
@@ -102,7 +99,7 @@ static void decode(struct decoder *decoder, const struct line *line,
 static void scan_record(struct decoder *decoder, struct text text) {
     size_t size = (size_t)(text.end - text.at);
     struct line line;
-    const struct firmware *firmware = split(text, &line) ? firmware_of(&line) : NULL;
+    const struct esp32_firmware *firmware = split(text, &line) ? firmware_of(&line) : NULL;
     int64_t length;
     if (!firmware || !text_integer(line.fields[firmware->length], &length))
         skip(decoder, DAMAGED, size);
@@ -134,13 +131,25 @@ static void scan_line(struct decoder *decoder, struct text line) {
     scan_record(decoder, (struct text){mark, line.end});
 }
 
+const struct esp32_firmware *esp32_find(const uint8_t *data, size_t size, size_t *start) {
+    const uint8_t *end = data + size, *stop;
+    for (const uint8_t *mark = data; (mark = find(mark, end, MARK)); mark += MARK_BYTES) {
+        struct line line;
+        uint64_t address;
+        stop = text_line_end((struct text){mark, end});
+        const struct esp32_firmware *firmware =
+            split((struct text){mark, stop ? stop : end}, &line) ? firmware_of(&line) : NULL;
+        *start = (size_t)(mark - data);
+        if (firmware && text_address(line.fields[firmware->address], &address)) return firmware;
+    }
+    return NULL;
+}
+
 size_t esp32_scan(struct decoder *decoder, const uint8_t *data, size_t size) {
     size_t at = 0;
     while (at < size) {
         size_t reach = size - at < LONGEST_LINE ? size - at : LONGEST_LINE;
-        const uint8_t *start = data + at, *feed = memchr(start, '\n', reach);
-        const uint8_t *end = memchr(start, '\r', feed ? (size_t)(feed - start) : reach);
-        end = end ? end : feed;
+        const uint8_t *start = data + at, *end = text_line_end((struct text){start, start + reach});
         if (end) {
             if (end > start) scan_line(decoder, (struct text){start, end});
             at += (size_t)(end - start) + 1;

@@ -1,5 +1,6 @@
 // Intel AX200 and AX210 (FeitCSI): a little-endian header, then the matrix.
 #include "framing.h"
+#include "matrices.h"
 
 enum {
     MATRIX_BYTES = 0,
@@ -33,13 +34,20 @@ INLINE void interleave(const uint8_t *restrict matrix, int tones, int links, flo
 }
 
 // The tone varies fastest in the matrix. The loop vectorises where the number of links is constant.
-VECTORISED static void unpack(const uint8_t *matrix, int tones, int links, float *csi) {
+VECTORISED static void unpack(const struct packed *packed, const struct kind *kind, float *csi) {
+    const uint8_t *matrix = packed->at;
+    int tones = kind->tones, links = kind->rx * kind->tx;
     if (links == 2)
         interleave(matrix, tones, 2, csi);
     else if (links == 4)
         interleave(matrix, tones, 4, csi);
     else
         interleave(matrix, tones, links, csi);
+}
+
+void feitcsi_queue(struct decoder *decoder, struct packet *packet, const uint8_t *matrix) {
+    packet->packed = (struct packed){unpack, matrix, 0};
+    queue_add_packed(decoder, packet);
 }
 
 static void decode(struct decoder *decoder, const uint8_t *at, size_t size) {
@@ -57,8 +65,7 @@ static void decode(struct decoder *decoder, const uint8_t *at, size_t size) {
         .rssi = total_db(rssi, 2, 0),
         .sender = mac_address(at + SENDER),
     };
-    float *csi = queue_add(decoder, &packet);
-    if (csi) unpack(at + HEADER, packet.kind.tones, at[RX] * at[TX], csi);
+    feitcsi_queue(decoder, &packet, at + HEADER);
 }
 
 size_t feitcsi_scan(struct decoder *decoder, const uint8_t *data, size_t size) {

@@ -1,5 +1,6 @@
 // Intel 5300 (Linux 802.11n CSI Tool): u16 big-endian length, a code, then the body.
 #include "framing.h"
+#include "matrices.h"
 
 enum { CODE = 2, BODY = 3, CODE_CSI = 0xBB, CODE_FRAME = 0xC1, LONGEST_RECORD = 8192 };
 enum {
@@ -49,21 +50,42 @@ static int16_t sort_rows(int selection, int rx, int rows[MAX_CHAINS]) {
 }
 
 // Each tone starts with three idle bits. A row is at most six bytes, so one word holds it.
-VECTORISED static void unpack(const uint8_t *matrix, int rx, int tx, const int *rows, float *csi) {
-    uint8_t padded[60 * MAX_CHAINS * MAX_CHAINS + 12 + 8];
+INLINE void unpack_shape(const uint8_t *matrix, int rx, int tx, const int *rows, float *csi) {
     int8_t values[2 * TONES * MAX_CHAINS * MAX_CHAINS + 8];
-    memcpy(padded, matrix, matrix_bytes(rx, tx));
-    memset(padded + matrix_bytes(rx, tx), 0, 8);
-    int count = 0;
+    int count = 0, size = (int)matrix_bytes(rx, tx);
+#pragma GCC unroll 30
     for (int tone = 0; tone < TONES; tone++) {
         int bit = tone * (3 + 16 * rx * tx) + 3;
         for (int row = 0; row < rx; row++, count += 2 * tx) {
-            uint64_t word = le64(padded + (bit >> 3) + 2 * tx * rows[row]) >> (bit & 7);
+            int at = (bit >> 3) + 2 * tx * rows[row];
+            // The last words are read from further back, to stay within the matrix.
+            int back = tone >= TONES - 4 && at + 8 > size ? at + 8 - size : 0;
+            uint64_t word = le64(matrix + at - back) >> ((bit & 7) + 8 * back);
             word = HOST_IS_BIG ? __builtin_bswap64(word) : word;
             memcpy(values + count, &word, sizeof word);
         }
     }
     for (int i = 0; i < count; i++) csi[i] = values[i];
+}
+
+// A copy for each usual shape lets the compiler work the places out.
+VECTORISED static void unpack(const struct packed *matrix, const struct kind *kind, float *csi) {
+    int rx = kind->rx, tx = kind->tx, rows[MAX_CHAINS];
+    for (int row = 0; row < MAX_CHAINS; row++) rows[row] = matrix->detail >> 2 * row & 3;
+    if (rx == 3 && tx == 1)
+        unpack_shape(matrix->at, 3, 1, rows, csi);
+    else if (rx == 3 && tx == 2)
+        unpack_shape(matrix->at, 3, 2, rows, csi);
+    else
+        unpack_shape(matrix->at, rx, tx, rows, csi);
+}
+
+void intel5300_queue(struct decoder *decoder, struct packet *packet, const uint8_t *matrix,
+                     int selection) {
+    int rows[MAX_CHAINS] = {0};
+    packet->kind.antennas = sort_rows(selection, packet->kind.rx, rows);
+    packet->packed = (struct packed){unpack, matrix, rows[0] | rows[1] << 2 | rows[2] << 4};
+    queue_add_packed(decoder, packet);
 }
 
 static void decode(struct decoder *decoder, const uint8_t *at, size_t size) {
@@ -80,20 +102,18 @@ static void decode(struct decoder *decoder, const uint8_t *at, size_t size) {
         skip(decoder, at[CODE] == CODE_CSI ? BAD_SHAPE : UNRELATED, size);
         return;
     }
-    int rx = body[RX], tx = body[TX], rows[MAX_CHAINS];
+    int rx = body[RX], tx = body[TX];
     int rssi[] = {body[RSSI], body[RSSI + 1], body[RSSI + 2]};
     struct packet packet = {
         .kind = {.tones = TONES,
                  .rx = rx,
                  .tx = tx,
-                 .antennas = sort_rows(body[SELECTION], rx, rows),
                  .width_mhz = le16(body + RATE) & RATE_40_MHZ ? 40 : 20},
         .t = queue_time(decoder, le32(body + CLOCK), true),
         .rssi = total_db(rssi, MAX_CHAINS, 0) - RSSI_OFFSET_DB - body[AGC],
         .sender = sender,
     };
-    float *csi = queue_add(decoder, &packet);
-    if (csi) unpack(body + MATRIX, rx, tx, rows, csi);
+    intel5300_queue(decoder, &packet, body + MATRIX, body[SELECTION]);
 }
 
 size_t intel5300_scan(struct decoder *decoder, const uint8_t *data, size_t size) {

@@ -60,20 +60,29 @@ static void *grown(void *array, size_t *capacity, size_t needed, size_t item_siz
     return array;
 }
 
+static bool has_room(struct decoder *decoder, size_t floats) {
+    void *packets =
+        grown(decoder->packets, &decoder->capacity, decoder->count + 1, sizeof(struct packet));
+    if (packets) decoder->packets = packets;
+    void *values = grown(decoder->values, &decoder->values_capacity, floats, sizeof(float));
+    if (values) decoder->values = values;
+    bool has = packets && (values || !floats);
+    decoder->tally.out_of_memory |= !has;
+    return has;
+}
+
 float *queue_add(struct decoder *decoder, const struct packet *packet) {
     size_t start = decoder->values_used, end = start + floats_in(&packet->kind);
-    void *packets = grown(decoder->packets, &decoder->capacity, decoder->count + 1, sizeof *packet);
-    if (packets) decoder->packets = packets;
-    void *values = grown(decoder->values, &decoder->values_capacity, end, sizeof(float));
-    if (values) decoder->values = values;
-    if (!packets || !values) {
-        decoder->tally.out_of_memory = true;
-        return NULL;
-    }
+    if (!has_room(decoder, end)) return NULL;
     decoder->packets[decoder->count] = *packet;
     decoder->packets[decoder->count++].start = start;
     decoder->values_used = end;
     return decoder->values + start;
+}
+
+void queue_add_packed(struct decoder *decoder, const struct packet *packet) {
+    if (decoder->count < decoder->capacity || has_room(decoder, 0))
+        decoder->packets[decoder->count++] = *packet;
 }
 
 double queue_time(struct decoder *decoder, int64_t clock_us, bool wraps) {
@@ -88,6 +97,13 @@ float total_db(const int *powers_db, int count, int absent) {
     for (int i = 0; i < count; i++)
         if (powers_db[i] != absent) sum += exp2f(octaves_per_db * (float)powers_db[i]);
     return sum > 0 ? log2f(sum) / octaves_per_db : NAN;
+}
+
+int16_t wifi_channel(int mhz) {
+    if (mhz == 2484) return 14;
+    if (mhz > 2407 && mhz < 2484) return (int16_t)((mhz - 2407) / 5);
+    if (mhz > 5950 && mhz < 7125) return (int16_t)((mhz - 5950) / 5);
+    return mhz > 5000 && mhz < 6000 ? (int16_t)((mhz - 5000) / 5) : 0;
 }
 
 static bool is_of(const struct packet *packet, const struct kind *kind) {
@@ -113,14 +129,37 @@ size_t decoder_next(struct decoder *decoder, struct kind *kind) {
     return count;
 }
 
+double decoder_packed_hz(const struct decoder *decoder) {
+    if (!decoder->count || decoder->values_used) return 0;
+    return (double)(decoder->count - 1) /
+           (decoder->packets[decoder->count - 1].t - decoder->packets->t + 1e-6);
+}
+
+void decoder_unpack(const struct kind *kind, const struct packed *packed, size_t count,
+                    float *csi) {
+    for (size_t i = 0; i < count; i++)
+        packed[i].unpack(packed + i, kind, csi + i * floats_in(kind));
+}
+
+void decoder_peek(const struct decoder *decoder, struct packed *packed) {
+    const struct packet *first = decoder->packets + decoder->first_waiting;
+    for (const struct packet *packet = first; packet < decoder->packets + decoder->count; packet++)
+        if (is_of(packet, &first->kind)) *packed++ = packet->packed;
+}
+
 void decoder_take(struct decoder *decoder, float *csi, double *t, float *rssi, uint64_t *sender) {
     const struct kind kind = decoder->packets[decoder->first_waiting].kind;
     size_t floats = floats_in(&kind);
     for (size_t i = decoder->first_waiting; i < decoder->count; i++) {
         struct packet *packet = &decoder->packets[i];
         if (!is_of(packet, &kind)) continue;
-        memcpy(csi, decoder->values + packet->start, floats * sizeof *csi);
-        csi += floats;
+        if (csi) {
+            if (packet->packed.unpack)
+                packet->packed.unpack(&packet->packed, &kind, csi);
+            else
+                memcpy(csi, decoder->values + packet->start, floats * sizeof *csi);
+            csi += floats;
+        }
         *t++ = packet->t;
         *rssi++ = packet->rssi;
         *sender++ = packet->sender;

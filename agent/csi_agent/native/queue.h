@@ -13,7 +13,8 @@ struct packet {
     float rssi;
     uint64_t sender;
     double t;
-    size_t start;  // of its values in the queue
+    struct packed packed;
+    size_t start;  // of its values in the queue, if they are not packed
 };
 
 struct decoder {
@@ -44,10 +45,14 @@ struct decoder {
 
 // Queues a packet and gives the place for its values, [tone][rx][tx][re, im]; NULL without memory.
 float *queue_add(struct decoder *decoder, const struct packet *packet);
+// Queues a packet whose values are `packed`.
+void queue_add_packed(struct decoder *decoder, const struct packet *packet);
 // The time of the next packet. A clock that `wraps` has 32 bits.
 double queue_time(struct decoder *decoder, int64_t clock_us, bool wraps);
 // The sum in dB of the powers that are not `absent`; NaN if all are.
 float total_db(const int *powers_db, int count, int absent);
+// 0 if no WiFi channel is at that frequency.
+int16_t wifi_channel(int mhz);
 
 INLINE void skip(struct decoder *decoder, enum reason reason, size_t bytes) {
     decoder->tally.skipped[reason]++;

@@ -4,12 +4,17 @@
 
 #define MOST_DIGITS 18
 
-static bool is_digit(uint8_t c) { return c >= '0' && c <= '9'; }
-static bool is_padding(uint8_t c) { return c == ' ' || c == '"'; }
+static bool is_padding(uint8_t c) { return c == ' ' || c == '"' || c == '\\'; }
 
 static bool is_separator(uint8_t c) {
     static const bool SEPARATES[256] = {[' '] = 1, ['"'] = 1, [','] = 1, [';'] = 1, ['\t'] = 1};
     return SEPARATES[c];
+}
+
+const uint8_t *text_line_end(struct text text) {
+    const uint8_t *feed = memchr(text.at, '\n', (size_t)(text.end - text.at));
+    const uint8_t *end = memchr(text.at, '\r', (size_t)((feed ? feed : text.end) - text.at));
+    return end ? end : feed;
 }
 
 struct text text_trimmed(struct text text) {
@@ -46,7 +51,7 @@ static bool skip_any(struct text *text, const char *const *words) {
 // Gives the number of digits.
 static int append_digits(struct text *text, int most, int64_t *value) {
     int count = 0;
-    for (; count < most && text->at < text->end && is_digit(*text->at); count++)
+    for (; count < most && text->at < text->end && text_is_digit(*text->at); count++)
         *value = 10 * *value + (*text->at++ - '0');
     return count;
 }
@@ -56,7 +61,7 @@ bool text_integer(struct text text, int64_t *value) {
     static const char *const MINUS[] = {"-", "\u2212", NULL};
     static const char *const THOUSANDS[] = {",", ".", " ", "'", "\u00A0", "\u202F", NULL};
     text = text_trimmed(text);
-    bool negative = text.at < text.end && !is_digit(*text.at) && skip_any(&text, MINUS);
+    bool negative = text.at < text.end && !text_is_digit(*text.at) && skip_any(&text, MINUS);
     if (text.end - text.at > 2 && !memcmp(text.end - 2, ".0", 2)) text.end -= 2;  // pandas
     *value = 0;
     int digits = append_digits(&text, MOST_DIGITS, value);
@@ -70,13 +75,13 @@ bool text_integer(struct text text, int64_t *value) {
 
 bool text_address(struct text text, uint64_t *address) {
     text = text_trimmed(text);
-    if (text.end - text.at != 17) return false;
+    int size = (int)(text.end - text.at);
+    if (size != 17 && size != 12) return false;
     uint64_t value = 0;
-    for (int i = 0; i < 17; i++) {
-        uint8_t c = text.at[i], lower = c | 0x20;
-        if (i % 3 == 2) continue;
-        if (!is_digit(c) && (lower < 'a' || lower > 'f')) return false;
-        value = value << 4 | (uint64_t)(is_digit(c) ? c - '0' : lower - 'a' + 10);
+    for (int i = 0; i < size; i += size == 17 ? 3 : 2) {
+        int high = text_hex_digit(text.at[i]), low = text_hex_digit(text.at[i + 1]);
+        if ((high | low) < 0) return false;
+        value = value << 8 | (uint64_t)(high << 4 | low);
     }
     *address = value;
     return true;
@@ -92,7 +97,7 @@ int text_array(struct text text, float *values, int most) {
         bool negative = *at == '-';
         const uint8_t *first = at += negative;
         unsigned value = 0;
-        while (is_digit(*at)) value = 10 * value + (unsigned)(*at++ - '0');
+        while (text_is_digit(*at)) value = 10 * value + (unsigned)(*at++ - '0');
         if (at == first || at - first > 4 || count == most) return 0;
         values[count++] = (float)(int)(negative ? -value : value);
         if (at != close && !is_separator(*at++)) return 0;
@@ -102,7 +107,7 @@ int text_array(struct text text, float *values, int most) {
 static int base64_digit(uint8_t c) {
     if (c >= 'A' && c <= 'Z') return c - 'A';
     if (c >= 'a' && c <= 'z') return c - 'a' + 26;
-    if (is_digit(c)) return c - '0' + 52;
+    if (text_is_digit(c)) return c - '0' + 52;
     return c == '+' ? 62 : c == '/' ? 63 : -1;
 }
 

@@ -7,6 +7,17 @@ struct text {
     const uint8_t *at, *end;
 };
 
+static inline bool text_is_digit(uint8_t c) { return c >= '0' && c <= '9'; }
+
+// -1 for any other character.
+static inline int text_hex_digit(uint8_t c) {
+    unsigned digit = c - (unsigned)'0', letter = (c | 0x20u) - 'a';
+    int is_neither = (digit > 9) & (letter > 5);
+    return ((c & 15) + 9 * (c >> 6)) | -is_neither;
+}
+
+// The first line feed or carriage return; NULL if there is none.
+const uint8_t *text_line_end(struct text text);
 // Without the spaces and quotes at either end.
 struct text text_trimmed(struct text text);
 // Whether there is nothing but separators, as in a spreadsheet's empty row.

@@ -3,14 +3,15 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-import numpy as np
-
+from csi_agent import losses
 from csi_agent.features.recent import HOLD_S, Recent
 from csi_agent.features.sample import Features, Sample
+from csi_agent.formats.screen import Screen
 from csi_agent.link import Link
 from csi_agent.methods.contract import Method
-from csi_agent.sensing.arrivals import Arrivals
-from csi_agent.sensing.thinning import Piece, thin, usable_tones
+from csi_agent.sensing.arrivals import Arrivals, Series
+from csi_agent.sensing.senders import Senders, is_mixed
+from csi_agent.sensing.thinning import View, thin, view_of
 from csi_agent.sensing.timeline import FORGET_S
 
 # A link's score is its packet count, fading each second.
@@ -40,57 +41,66 @@ class Receiver:
         self._senders = senders
         self._link: Link | None = None
         self._recent: Recent | None = None
+        self._screen = Screen()
+        self._unnamed: Senders | None = None
         self._scores: dict[Link, float] = {}
         self._wanted_missed_s = HOLD_S
 
     def observe(self, arrivals: Arrivals | None, wanted: Link | None = None) -> Observation:
         """Take the next second. `wanted` is the link that the site was taught on."""
-        seen = Observation(packets=arrivals.packets if arrivals else 0)
+        seen = Observation()
+        sources: dict[Link, list[tuple[Series, View]]] = {}
+        counts: dict[Link, int] = {}
         self.idle_s = 0 if arrivals else self.idle_s + 1
-        pieces, counts = self._sort(arrivals, wanted, seen) if arrivals else ({}, {})
+        if arrivals:
+            seen.packets, seen.losses = arrivals.packets, arrivals.losses.copy()
+        for series in arrivals.series.values() if arrivals else ():
+            if self._senders and series.sender and series.sender not in self._senders:
+                _lose(seen, losses.OTHER_SENDER, series.packets)
+                continue
+            view = view_of(series.layout, series.streams, series.sender, wanted or self._link)
+            sources.setdefault(view.link, []).append((series, view))
+            counts[view.link] = counts.get(view.link, 0) + series.packets
+
         link = seen.link = self._choose(counts, wanted)
         if link != self._link:  # Another link's past would look like motion.
-            self._link, self._recent = link, Recent(self._method) if self._method else None
+            self._follow(link)
         for other, count in counts.items():
             if other == link:
-                seen.sample, seen.used = thin(pieces[other], other), count
+                self._take(thin(sources[other]), count, seen)
             else:
                 same_sender = link and other.sender == link.sender
-                _lose(seen, "other_layout" if same_sender else "other_sender", count)
+                _lose(seen, losses.OTHER_LAYOUT if same_sender else losses.OTHER_SENDER, count)
         if self._recent:
             seen.features = self._recent.push(seen.sample)
         return seen
 
-    def _sort(
-        self, arrivals: Arrivals, wanted: Link | None, seen: Observation
-    ) -> tuple[dict[Link, list[Piece]], dict[Link, int]]:
-        pieces: dict[Link, list[Piece]] = {}
-        counts: dict[Link, int] = {}
-        for batch in arrivals.batches:
-            layout, tones = batch.layout, usable_tones(batch.layout).key
-            senders = set(batch.sender.tolist())
-            for sender in sorted(senders):
-                packets = np.flatnonzero(batch.sender == sender) if len(senders) > 1 else None
-                count = len(batch if packets is None else packets) * arrivals.stride
-                if not tones:
-                    _lose(seen, "no_usable_tones", count)
-                elif self._senders and sender and sender not in self._senders:
-                    _lose(seen, "other_sender", count)
-                else:
-                    band = (layout.radio, layout.channel, layout.width_mhz)
-                    link = Link(*band, sender, layout.antennas, batch.csi.shape[3], tones)
-                    link = _narrowed(link, wanted or self._link)
-                    pieces.setdefault(link, []).append((batch, packets))
-                    counts[link] = counts.get(link, 0) + count
-        return pieces, counts
+    def _follow(self, link: Link | None) -> None:
+        self._link, self._screen = link, Screen()
+        self._unnamed = Senders() if link and is_mixed(link.radio, link.sender) else None
+        self._recent = Recent(self._method) if self._method else None
+
+    def _take(self, sample: Sample, packets: int, seen: Observation) -> None:
+        if fault := self._screen.check(sample.csi):
+            _lose(seen, fault, packets)
+        elif kept := self._unnamed.unmixed(sample) if self._unnamed else sample:
+            seen.sample, seen.used = kept, packets * len(kept.t) // len(sample.t)
+        if not fault and seen.used < packets:
+            _lose(seen, losses.OTHER_SENDER, packets - seen.used)
 
     def _choose(self, counts: dict[Link, int], wanted: Link | None) -> Link | None:
         """The wanted link while it is about; otherwise the busiest, changing reluctantly."""
+        current = self._link
+        alone = counts.keys() == self._scores.keys() == {current}
+        if current and alone and (wanted is None or current.fits(wanted)):  # the usual second
+            self._scores[current] = FADE * self._scores[current] + counts[current]
+            self._wanted_missed_s = 0 if wanted else self._wanted_missed_s
+            return current
         scores = {link: FADE * score for link, score in self._scores.items() if score > 0.1}
         for link, count in counts.items():
             scores[link] = scores.get(link, 0) + count
         self._scores = scores
-        current, needed = self._link, 0.0
+        needed = 0.0
         if wanted:
             present = any(link.fits(wanted) for link in counts)
             self._wanted_missed_s = 0 if present else self._wanted_missed_s + 1
@@ -126,18 +136,6 @@ class Receivers:
             elif receiver.idle_s > FORGET_S:
                 del self._receivers[name]
         return observations
-
-
-def _narrowed(link: Link, target: Link | None) -> Link:
-    """Packets with spare antennas can serve a link that has fewer.
-
-    Spare streams cannot: a sender spreads one stream over its antennas otherwise than two.
-    """
-    if target and link.antennas != target.antennas and set(link.antennas) > set(target.antennas):
-        narrow = link._replace(antennas=target.antennas)
-        if narrow.fits(target):
-            return narrow
-    return link
 
 
 def _lose(seen: Observation, reason: str, count: int) -> None:

@@ -45,14 +45,25 @@ class Timeline:
         self.losses: Counter[str] = Counter()
         self._clocks: dict[str, _Clock] = {}
         self._open: dict[int, dict[str, Arrivals]] = {}
+        self._regulars: dict[str, set[int]] = {}  # senders of the latest second
         self._front = 0.0  # signal time of the latest packet of all
         self._heard = self._started = self._idled = -inf  # host times
         self._passed: deque[tuple[int, float]] = deque()  # when the front passed a whole second
 
-    def add(self, name: str, chunk: Chunk, now: float | None = None) -> None:
-        chunk = [batch for batch in chunk if len(batch)]
-        if not chunk:
-            return
+    def add(self, name: str, chunk: Chunk, now: float | None = None) -> float:
+        """Gives the signal time reached. Each board of a chunk that mixes them is a receiver."""
+        boards: dict[str | None, Chunk] = {}
+        for batch in filter(len, chunk):
+            boards.setdefault(batch.layout.board, []).append(batch)
+        reached = 0.0
+        for board, own in boards.items():
+            receiver = f"{name}/{board}" if board else name
+            self._add(receiver, own, now)
+            if receiver in self._clocks:
+                reached = max(reached, self._clocks[receiver].reached)
+        return reached
+
+    def _add(self, name: str, chunk: Chunk, now: float | None) -> None:
         first, last = min(float(b.t[0]) for b in chunk), max(float(b.t[-1]) for b in chunk)
         leap_s = MAX_RECORDED_LEAP_S if now is None else MAX_LIVE_LEAP_S
         if not isfinite(last - first):
@@ -61,11 +72,12 @@ class Timeline:
             self.losses["too_many_receivers"] += sum(map(len, chunk))
         elif last - first > leap_s and len(parts := _split_at_leaps(chunk, leap_s)) > 1:
             for part in parts:
-                self.add(name, part, now)
+                self._add(name, list(filter(len, part)), now)
         else:
             clock = self._align(name, first, last, now, leap_s)
             for batch in chunk:
-                self._file(name, batch, batch.t - clock.origin + clock.anchor)
+                for sender, own in batch.by_sender() if batch.layout.is_usable else [(0, batch)]:
+                    self._file(name, sender, own, own.t - clock.origin + clock.anchor)
             self._advance(clock, last - clock.origin + clock.anchor, now or 0.0)
 
     def seconds(self, now: float) -> Iterator[Cut]:
@@ -86,8 +98,7 @@ class Timeline:
             if (chunk := next(recordings[name], None)) is None:
                 del reached[name]
             else:
-                self.add(name, chunk)
-                reached[name] = self._clocks[name].reached if name in self._clocks else 0.0
+                reached[name] = max(reached[name], self.add(name, chunk))
         while self._open:
             yield self._close()
 
@@ -112,17 +123,16 @@ class Timeline:
             clock = self._clocks[name] = _Clock(first, max(earliest, present - (last - first)))
         return clock
 
-    def _file(self, name: str, batch: Batch, t: np.ndarray) -> None:
+    def _file(self, name: str, sender: int, batch: Batch, t: np.ndarray) -> None:
         whole = np.floor(t)
         within = (t - whole).astype(np.float32)
         cuts = [] if whole[0] == whole[-1] else (np.flatnonzero(np.diff(whole)) + 1).tolist()
+        layout, csi, rssi = batch.layout, batch.csi, batch.rssi
         for a, b in pairwise([0, *cuts, len(t)]):
             heard = self._open.setdefault(int(whole[a]), {})
             if name not in heard:
-                heard[name] = Arrivals()
-            heard[name].add(
-                Batch(batch.layout, batch.csi[a:b], within[a:b], batch.rssi[a:b], batch.sender[a:b])
-            )
+                heard[name] = Arrivals(self._regulars.get(name, ()))
+            heard[name].hold(layout, sender, (csi[a:b], within[a:b], rssi[a:b]))
 
     def _advance(self, clock: _Clock, reached: float, now: float) -> None:
         if floor(reached) > max(self._front, self.t):
@@ -145,7 +155,9 @@ class Timeline:
         self.t += 1
         while self._passed and self._passed[0][0] <= self.t:
             self._passed.popleft()
-        return self.t, self._open.pop(self.t - 1, {})
+        heard = self._open.pop(self.t - 1, {})
+        self._regulars = {name: a.regulars() for name, a in heard.items()}
+        return self.t, heard
 
 
 def _split_at_leaps(chunk: Chunk, leap_s: float) -> list[Chunk]:

@@ -45,17 +45,41 @@ void decoder_spread(struct decoder *decoder);
 size_t decoder_next(struct decoder *decoder, struct kind *kind);
 void decoder_take(struct decoder *decoder, float *csi, double *t, float *rssi, uint64_t *sender);
 
-// Scanners of byte streams give the number of bytes that they are done with.
+// A packet's values, still among the bytes that were scanned.
+struct packed {
+    void (*unpack)(const struct packed *packed, const struct kind *kind, float *csi);
+    const uint8_t *at;
+    int detail;
+};
+
+// The queued packets' rate, if they are still packed; otherwise 0.
+double decoder_packed_hz(const struct decoder *decoder);
+// Gives the next packets' values as they are, for decoder_take to be called with no `csi`.
+void decoder_peek(const struct decoder *decoder, struct packed *packed);
+void decoder_unpack(const struct kind *kind, const struct packed *packed, size_t count, float *csi);
+
+// Scanners of byte streams give the number of bytes that they are done with. The bytes must
+// outlive the queued packets.
 size_t intel5300_scan(struct decoder *decoder, const uint8_t *data, size_t size);
 size_t atheros_scan(struct decoder *decoder, const uint8_t *data, size_t size);
 size_t feitcsi_scan(struct decoder *decoder, const uint8_t *data, size_t size);
 size_t esp32_scan(struct decoder *decoder, const uint8_t *data, size_t size);
+size_t picoscenes_scan(struct decoder *decoder, const uint8_t *data, size_t size);
 size_t pcap_scan(struct decoder *decoder, const uint8_t *data, size_t size);
 
 // Where the first unmistakable record starts; `size` if there is none.
 size_t intel5300_find(const uint8_t *data, size_t size);
 size_t atheros_find(const uint8_t *data, size_t size);
 size_t feitcsi_find(const uint8_t *data, size_t size);
+size_t picoscenes_find(const uint8_t *data, size_t size);
+
+// Where a firmware prints its fields, counted from CSI_DATA. The RSSI follows the address.
+struct esp32_firmware {
+    int fields, address, channel, secondary, clock, state, length;
+    bool is_tool;  // It may print only the legacy training field, whatever its length field says.
+};
+// The firmware that printed the first whole line, which is at `start`; NULL if there is none.
+const struct esp32_firmware *esp32_find(const uint8_t *data, size_t size, size_t *start);
 
 // The order of a buffer's first training field. A centred one starts at tone 0.
 enum esp32_style {
@@ -72,6 +96,7 @@ enum esp32_style {
     ESP32_USED_TONES
 };
 enum feitcsi_style { FEITCSI_BEFORE_HE, FEITCSI_HE };
+enum picoscenes_style { PICOSCENES_IWL5300 = 2, PICOSCENES_QCA9300 };  // or one of FeitCSI's
 enum nexmon_chip { NEXMON_DETECT, NEXMON_INTEGERS, NEXMON_4358, NEXMON_4366C0 };
 
 void nexmon_set_chip(struct decoder *decoder, enum nexmon_chip chip);

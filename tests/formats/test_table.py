@@ -1,0 +1,143 @@
+import gzip
+import random
+
+import numpy as np
+import pytest
+
+import csi_agent
+from csi_agent.errors import UserError
+from csi_agent.formats import Capture
+from csi_agent.formats.capture import recognise
+from formats import kept, wire
+
+PACKETS = kept.packets_of(50)
+CSI = np.array([packet.csi for packet in PACKETS])
+
+
+@pytest.fixture
+def opened(tmp_path):
+    def read(content):
+        (tmp_path / "log").write_bytes(content if isinstance(content, bytes) else content.encode())
+        capture = Capture(tmp_path / "log")
+        return capture, [batch for chunk in capture.chunks() for batch in chunk]
+
+    return read
+
+
+@pytest.mark.parametrize("way", kept.WAYS)
+def test_every_way_of_keeping_packets_gives_them_back(opened, way):
+    text = kept.text(way)
+    capture, (batch,) = opened(text)
+    expected = np.abs(CSI) if way in kept.AMPLITUDES else CSI
+    np.testing.assert_allclose(
+        batch.csi[:, :, 0, 0], expected, atol=0 if way in kept.COMPLEX else 2e-3
+    )
+    np.testing.assert_allclose(batch.t, np.arange(50) * kept.STEP_S, atol=1e-5)
+    assert batch.layout.tones[batch.layout.valid].tolist() == [*range(2, 27), *range(-26, 0)]
+    assert set(batch.sender) == {wire.SENDER if kept.MAC in text else 0}
+    assert (batch.rssi == -50).all() or ("rssi" not in text.lower() and "CSI," not in text)
+    assert capture.amplitudes_only == (way in kept.AMPLITUDES) == bool(capture.notes)
+    assert (capture.format, capture.skipped["damaged"]) == ("esp32", 0)
+
+
+SAVED = {
+    "BOM and CRLF": lambda text: text.replace("\r", "").replace("\n", "\r\n").encode("utf-8-sig"),
+    "UTF-16, gzipped": lambda text: gzip.compress(text.encode("utf-16")),
+    "title and blank rows": lambda text: f"Küche, Montag\n\n{text}\n,,\n\n",
+    "no last line end": str.rstrip,
+    "joined to itself": lambda text: text + text,
+}
+
+
+@pytest.mark.parametrize("saved", SAVED)
+def test_every_way_reads_the_same_however_it_was_saved(opened, saved):
+    for way in kept.WAYS:
+        text = kept.text(way, 10)
+        (clean,), (capture, (batch,)) = opened(text)[1], opened(SAVED[saved](text))
+        assert wire.packets_of([batch[:10]]) == wire.packets_of([clean]), way
+        assert (len(batch) % 10, capture.skipped["damaged"]) == (0, 0), way
+
+
+@pytest.mark.parametrize("way", kept.WAYS)
+def test_where_a_file_is_cut_into_pieces_makes_no_difference(way):
+    content = kept.text(way, 10).encode()
+    cuts = random.Random(way).sample(range(len(content)), 30)
+    whole, pieces = (wire.decoded(recognise(content)[1], content, at) for at in ((), cuts))
+    assert wire.packets_of(pieces) == wire.packets_of(whole)
+
+
+@pytest.mark.parametrize("way", ["list", "bare", "hex", "a column a value", "JSON", "amplitudes"])
+def test_only_the_rows_that_lost_bytes_are_lost(opened, way):
+    lines = kept.text(way).splitlines(keepends=True)
+    for number in (1, 20):
+        lines[number] = lines[number][:90] + lines[number][150:]
+    capture, (batch,) = opened("".join(lines)[:-100])
+    assert (len(batch), capture.skipped) == (47, {"damaged": 3})
+
+
+def test_rows_that_share_a_whole_second_are_spread_over_it(opened):
+    write = kept.table("time csi", lambda p: [f"{p.date:%Y-%m-%d %H:%M:%S}", p.raw])
+    _, (batch,) = opened(write(kept.packets_of(220)))
+    np.testing.assert_allclose(np.diff(batch.t)[20:], kept.STEP_S, atol=0.024)
+
+
+def test_a_table_without_times_says_what_is_assumed(opened):
+    capture, (batch,) = opened(kept.table("seq data", lambda p: [p.n, p.raw])(PACKETS))
+    np.testing.assert_allclose(np.diff(batch.t), 0.01)
+    assert "100 packets a second" in capture.notes[0]
+
+
+@pytest.mark.parametrize("own_clocks", [False, True])
+def test_boards_that_share_a_file_are_kept_apart(opened, own_clocks):
+    def row(packet):
+        return [
+            f"rx {packet.n % 2}",
+            10**6 + 25 * packet.n + 10**5 * (packet.n % 2) * own_clocks,
+            packet.raw,
+        ]
+
+    _, batches = opened(kept.table("board_id time_ms csi", row)(PACKETS))
+    assert [(batch.layout.board, len(batch)) for batch in batches] == [("rx-0", 25), ("rx-1", 25)]
+    for batch in batches:
+        np.testing.assert_allclose(np.diff(batch.t), 2 * kept.STEP_S)
+
+
+def test_a_counter_is_no_board_and_named_senders_are_kept_apart(opened):
+    write = kept.table("rx_id tx_id time csi", lambda p: [p.n, "ab"[p.n % 2], p.s, p.raw])
+    _, (batch,) = opened(write(PACKETS))
+    assert (batch.layout.board, len(set(batch.sender))) == (None, 2)
+
+
+@pytest.mark.parametrize("tones", [slice(0, 52), slice(0, None, 4)])
+def test_amplitudes_of_only_some_tones_are_used_without_their_nulls(opened, tones):
+    _, (batch,) = opened(kept.table("time amps", lambda p: [p.s, p.amplitudes[tones]])(PACKETS))
+    assert np.array_equal(batch.layout.valid[2:], CSI[:, tones].any(axis=0)[2:])
+
+
+@pytest.mark.parametrize(
+    ("write", "advice"),
+    [
+        (kept.lines("", lambda p: f"{p.s},{kept.joined(p.raw)}"), "no header.*`time,data`"),
+        (kept.lines("", lambda p: kept.joined(p.raw, ";")), "no header.*`data`"),
+        (kept.table("time csi", lambda p: [p.s, np.angle(p.csi).tolist()]), "'csi'.*neither"),
+        (kept.table("time phase", lambda p: [p.s, np.angle(p.csi).tolist()]), "neither"),
+        (kept.table(kept.numbered("price{}", count=20), lambda p: p.amplitudes[1:21]), "no header"),
+    ],
+)
+def test_what_the_names_do_not_settle_is_refused_with_what_would(opened, write, advice):
+    with pytest.raises(UserError, match=advice):
+        opened(write(PACKETS))
+
+
+def test_a_firmwares_amplitudes_are_read_once_the_header_names_them(opened):
+    amplitudes = np.abs(CSI[:3]).astype(int)
+    lines = [
+        wire.esp32_line(row[1::2] + 1j * row[::2], 1000 * n, length=128).decode()
+        for n, row in enumerate(amplitudes)
+    ]
+    header = f"type role mac rssi {kept.STOCK} channel secondary_channel local_timestamp ant "
+    header = (header + "sig_len rx_state real_time_set real_timestamp len {}\n").replace(" ", ",")
+    with pytest.raises(UserError, match="name that column `amplitudes`"):
+        opened(header.format("CSI_DATA") + "".join(lines))
+    capture, _ = opened(header.format("amplitudes") + "".join(lines))
+    assert np.array_equal(csi_agent.load(capture.path).csi[:, -25:, 0, 0], amplitudes[:, 2:27])
