@@ -3,15 +3,22 @@
 import socket
 import socketserver
 import threading
+import time
 from contextlib import contextmanager, suppress
+from zoneinfo import ZoneInfo
 
 from playwright.sync_api import sync_playwright
 
+from csi_agent.report import ACTIVE
 from daemons import running, until
 from peers import fetch, settings
 from support import ROOT, free_port, program
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+MARKUP = "<img src=x onerror=alert(1)>"
+TOKEN = "correct-horse-battery-staple"
+# The phone is in another zone than the agent, one in which midnight is hours away.
+ZONE = ZoneInfo(f"Etc/GMT{time.gmtime().tm_hour - 13 or 1:+d}")
 PHONE = {"width": 320, "height": 640}
 DESKTOP = {"width": 1280, "height": 900}
 
@@ -105,6 +112,15 @@ class Room:
         assert response.status == 200, response.content
         return response.content
 
+    def progress(self):
+        return self.request("progress")
+
+    def teach(self, scene, **label):
+        self.enter(scene)
+        self.request("adapt", **label, samples=20, delay_s=2)
+        until(lambda: self.progress()["phase"] not in ACTIVE)
+        assert self.progress()["phase"] == "done", self.progress()
+
 
 def assert_legible(page):
     """Contrast, whole texts and keyboard order: in light and dark, on a desktop and a phone."""
@@ -113,3 +129,8 @@ def assert_legible(page):
         page.set_viewport_size(viewport)
         page.emulate_media(color_scheme=scheme)
         assert page.evaluate(script) == []
+
+
+def sign_in(page, token=TOKEN):
+    page.get_by_label("Token").fill(token)
+    page.get_by_role("button", name="Open").click()

@@ -1,8 +1,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from browsing import PHONE, Proxy, Room, chromium
+from browsing import PHONE, ZONE, Proxy, Room, chromium
 from daemons import PATIENCE_S
+from network.conftest import broker, subscriber  # noqa: F401
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +18,8 @@ def browser():
 def page(browser):
     """A phone's tab. Its scripts must not fail, nor load anything from elsewhere."""
     faults, fetched = [], []
-    with browser.new_context(viewport=PHONE, has_touch=True, locale="en-GB") as context:
+    phone = {"viewport": PHONE, "has_touch": True, "locale": "en-GB", "timezone_id": str(ZONE)}
+    with browser.new_context(**phone) as context:
         context.set_default_timeout(PATIENCE_S * 1000)
         context.on("weberror", lambda fault: faults.append(fault.error))
         context.on("request", lambda request: fetched.append(request.url))

@@ -1,25 +1,46 @@
 """The live count on the page, and the truth about faults."""
 
 import re
+import threading
+import time
+from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
-from browsing import assert_legible
-from daemons import until
+from browsing import MARKUP, TOKEN, assert_legible, sign_in
+from csi_agent.simulator import Simulation
+from daemons import running, until
+from peers import as_json, fetch, settings
 
-TOKEN = "correct-horse-battery-staple"
-MARKUP = "<img src=x onerror=alert(1)>"
+POST_S = 0.25
+
+
+@contextmanager
+def posting(room, name, token=TOKEN, clock_rate=1, instance="first"):
+    """A remote receiver in an empty room."""
+    simulation, stopped = Simulation(seed=1, radio="esp32", rate_hz=20), threading.Event()
+
+    def post():
+        last = time.monotonic()
+        while not stopped.wait(POST_S):
+            elapsed_s, last = time.monotonic() - last, time.monotonic()
+            if batch := simulation.advance(min(elapsed_s * clock_rate, 9))[0]:
+                body = as_json(batch, name) | {"instance": instance}
+                fetch(room.port, "/csi", body, Authorization=f"Bearer {token}")
+
+    thread = threading.Thread(target=post)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopped.set()
+        thread.join()
 
 
 def drawn(page, part):
-    """How many seconds of the chart hold counts above 0 (`area`), or gaps, and where they end."""
+    """The seconds of the chart that hold counts above 0 (`area`), or `gaps`."""
     seconds = re.findall(r"M(\d+) (\d+)h1V(\d+)", page.get_attribute(f"#history-{part}", "d") or "")
     return [int(x) for x, y, bottom in seconds if y != bottom]
-
-
-def sign_in(page, token=TOKEN):
-    page.get_by_label("Token").fill(token)
-    page.get_by_role("button", name="Open").click()
 
 
 def test_a_stopped_daemon_is_a_growing_gap_and_its_counts_outlast_a_restart(page, room, proxy):
@@ -38,8 +59,9 @@ def test_a_stopped_daemon_is_a_growing_gap_and_its_counts_outlast_a_restart(page
     assert_legible(page)
     with room.running(*room.sim("speed=3")):
         expect(page.locator("#state")).to_have_text("Counting")
-        until(lambda: max(drawn(page, "area")) > max(drawn(page, "gaps")))
-        assert min(drawn(page, "area")) < max(drawn(page, "gaps")) - 3
+        page.reload()  # Now only the daemon can know of the earlier counts.
+        until(lambda: any(x > min(drawn(page, "area"), default=600) for x in drawn(page, "gaps")))
+        assert len([x for x in drawn(page, "gaps") if x > min(drawn(page, "area"))]) >= 4
 
 
 def test_a_long_name_shows_whole_and_as_text(page, room, proxy):
@@ -48,7 +70,7 @@ def test_a_long_name_shows_whole_and_as_text(page, room, proxy):
         page.goto(proxy.url)
         expect(page.locator("h1")).to_have_text(name)
         expect(page.locator("#simulated")).to_be_visible()
-        expect(page.locator("#rough")).to_be_visible()
+        expect(page.locator("#caveat")).to_contain_text("rough")
         until(lambda: page.evaluate("waterfall.getContext('2d').getImageData(299,0,1,1).data[3]"))
         assert page.locator("img").count() == 0
         assert_legible(page)
@@ -76,3 +98,58 @@ def test_staying_signed_in_is_a_choice(page, room, proxy):
         for tab in second, third:
             expect(tab.get_by_label("Token")).to_be_visible()
             expect(tab.locator("h1")).to_have_text("csi-agent")
+
+
+def test_each_fault_of_a_remote_receiver_is_named_beside_the_count(page, room, proxy, tmp_path):
+    def warns(words):
+        expect(warning := page.locator("#warnings li", has_text=re.compile(words))).to_be_visible()
+        return warning
+
+    room.token = TOKEN
+    sending = settings(tmp_path / "far", send={"url": proxy.url, "token": TOKEN[::-1]})
+    with room.running():
+        page.goto(proxy.url)
+        sign_in(page)
+        with posting(room, "door"), posting(room, "desk"):
+            with posting(room, "hall"):
+                expect(page.locator("#receivers .good")).to_have_count(3)
+                expect(page.locator("#state")).to_have_text("Counting")
+            expect(warns("hall has been silent")).to_be_in_viewport(ratio=1)
+            expect(page.locator("#state")).to_have_text("Needs attention")
+            assert_legible(page)
+
+            with (
+                posting(room, "door", instance="second"),
+                posting(room, "attic", clock_rate=10),
+                running(tmp_path / "far", *sending, "--source", "sim"),
+            ):
+                for cause in "door.*name", "attic.*clock", "token":
+                    warns(cause)
+                expect(page.locator("#count")).to_have_text("0")
+        warns("desk has been silent.*Check that they have power")
+        expect(page.locator("#verdict")).to_have_text("No answer")
+        assert not re.search(r"--\w|doctor", page.inner_text("body"))
+
+
+def test_an_edge_says_no_more_than_its_worker_does(page, room, proxy, broker, subscriber):
+    def shows(text, **answer):
+        def repeat():
+            report = daemon.status() | {"state": "ok", "reason": None, "occupied": True} | answer
+            subscriber.publish("csi-agent/Lab/report", report | {"adapted": True})
+            return page.text_content("#count") == text
+
+        until(repeat)
+
+    words = "--role", "edge", "--mqtt", broker.url, "--room", "Lab"
+    with room.running(*room.sim("speed=2"), *words) as daemon:
+        page.goto(proxy.url)
+        expect(page.locator("#state")).to_have_text("No worker")
+        expect(page.locator("#teach")).to_contain_text("The labels cannot be read")
+        expect(page.locator("#teach button:visible")).to_have_count(0)
+        assert not re.search(r"--\w|rough|taught", page.inner_text("body"))
+
+        shows("about 4", count=4, count_range=[3, 6], moving=True)
+        expect(page.locator("#movement")).to_have_text("Moving")
+        shows("2 or more", count=2, count_range=[2, 5], moving=False)
+        expect(page.locator("#movement")).to_have_text("Keeping still")
+        assert_legible(page)

@@ -6,6 +6,8 @@ const REPLY_MS = 15000; // An edge waits 10 s for its worker.
 export class NeedsToken extends Error {}
 export class Refusal extends Error {}
 
+export const inWords = (failure) => (failure instanceof Refusal ? failure.message : "The agent cannot be reached.");
+
 const token = () => sessionStorage.getItem("token") ?? localStorage.getItem("token");
 export const hasToken = () => token() !== null;
 
@@ -27,8 +29,19 @@ async function ask(path, options = {}) {
   return response;
 }
 
-export async function get(path, query = {}) {
-  return (await ask(`${path}?${new URLSearchParams(query)}`)).json();
+const withQuery = (path, query) => `${path}?${new URLSearchParams(query)}`;
+
+// Days are the reader's, since agents are often left on UTC. One may not know the reader's zone.
+export async function inLocalTime(path, query = {}) {
+  const timezone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  return ask(withQuery(path, { ...query, timezone })).catch((failure) => {
+    if (failure instanceof Refusal) return ask(withQuery(path, query));
+    throw failure;
+  });
+}
+
+export async function recentCounts() {
+  return (await (await ask("history")).json()).counts;
 }
 
 export async function request(fields) {
@@ -40,8 +53,8 @@ export async function* events(receiver, controller) {
   const watch = () => setTimeout(() => controller.abort("silence"), SILENCE_MS);
   let alarm = watch();
   try {
-    const query = receiver === null ? "" : `?waterfall=${encodeURIComponent(receiver)}`;
-    const response = await ask(`stream${query}`, { signal: controller.signal });
+    const path = receiver === null ? "stream" : withQuery("stream", { waterfall: receiver });
+    const response = await ask(path, { signal: controller.signal });
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     let rest = "";
     for (let piece; !(piece = await reader.read()).done; ) {

@@ -1,63 +1,66 @@
-// The form that says what to teach next, and what the volunteers will have to do.
+// The form for a label of the user's own choice. The agent says what can be done with that label.
 
-import { $, write } from "./dom.js";
-import { people } from "./words.js";
+import * as actions from "./actions.js";
+import * as agent from "./agent.js";
+import { $, fill, write } from "./dom.js";
+import { sentence } from "./words.js";
 
 const form = $("lesson");
 const field = form.elements;
-const number = (name) => field[name].valueAsNumber;
 
-let taughtCounts = [];
+class Unfinished extends Error {}
 
-// The guide's next step: the empty room, then one person, then two.
-export function suggest(labels) {
-  const plain = labels.filter(({ label }) => label.zone === null && !label.positions.length);
-  taughtCounts = plain.map(({ label }) => label.count);
-  let count = 0;
-  while (taughtCounts.includes(count)) count += 1;
-  field.people.value = count;
-  refresh();
+let asked = 0;
+let offers = Promise.resolve();
+
+export function refresh() {
+  const kind = field.kind.value;
+  for (const part of form.querySelectorAll("fieldset[name]")) part.hidden = part.name !== kind;
+  $("activity").hidden = kind === "count" && field.people.valueAsNumber === 0;
+  $("lesson-actions").disabled = true; // They are still those of the last label.
+  if ($("custom").open) offers = offer(++asked);
 }
 
-export function offerFreshStart() {
-  $("options").open = true;
-}
-
-export function onStart(listener) {
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    const options = { samples: number("samples"), delay_s: number("delay"), fresh: field.fresh.checked };
-    listener({ op: "adapt", ...label(), ...options });
-  });
-}
-
-export function finish() {
-  field.fresh.checked = false; // The next label must not wipe this one.
-  field.name.value = "";
+async function offer(turn) {
+  let [offered, hint] = [[], ""];
+  try {
+    offered = (await agent.request({ op: "guide", ...label() })).actions;
+    hint = offered[0]?.detail ?? "";
+  } catch (failure) {
+    hint = failure instanceof Unfinished ? failure.message : sentence(agent.inWords(failure));
+  }
+  if (turn !== asked) return;
+  write($("lesson-hint"), hint);
+  fill($("lesson-actions"), offered, (action, index) => actions.button(action, { className: index ? "" : "primary" }));
+  $("lesson-actions").disabled = false;
 }
 
 function label() {
-  if (field.kind.value === "count") return { count: number("people") };
-  if (field.kind.value === "zone") return { zone: field.name.value };
-  const pairs = [1, 2].map((person) => [number(`x${person}`), number(`y${person}`)]);
-  return { positions: pairs.filter((pair) => pair.every(Number.isFinite)) };
+  const activity = $("activity").hidden ? {} : { activity: field.activity.value };
+  return { [field.kind.value]: { count, zone, positions }[field.kind.value](), ...activity };
 }
 
-function refresh() {
-  const kind = field.kind.value;
-  const count = number("people") || 0;
-  for (const part of form.querySelectorAll("fieldset")) part.hidden = part.disabled = part.name !== kind;
-  field.x2.required = field.y2.required = Boolean(field.x2.value || field.y2.value);
-  const verb = taughtCounts.includes(count) ? "Redo" : "Teach";
-  const [action, advice] = {
-    count: count
-      ? [`${verb} ${people(count)}`, "They walk about the whole room without stopping. Go on for as many people as you have."]
-      : [`${verb} the empty room`, "Everyone leaves and shuts the door, and you wait outside. Teach this first."],
-    zone: ["Teach this zone", "One person moves about in the zone without leaving it. Teach two zones or more."],
-    positions: ["Teach this position", "They stand on the spot, shifting a little. Measure every spot from the same corner."],
-  }[kind];
-  write($("start"), action);
-  write($("advice"), advice);
+function count() {
+  if (!field.people.value) throw new Unfinished("Say how many people take part.");
+  return field.people.valueAsNumber;
+}
+
+function zone() {
+  if (!field.name.value.trim()) throw new Unfinished("Name the zone. Teach two zones or more.");
+  return field.name.value;
+}
+
+function positions() {
+  const pairs = [1, 2].map((person) => ["x", "y"].map((axis) => field[axis + person].value.trim()));
+  return pairs.filter((pair, index) => !index || pair.some(Boolean)).map((pair) => pair.map(metres));
+}
+
+// A number field would drop the comma of "1,5" in an English browser, and give 15.
+function metres(text) {
+  if (!text) throw new Unfinished("Give both x and y. Measure every spot from the same corner.");
+  const [, number] = text.replace(",", ".").replace("−", "-").match(/^([+-]?(?:\d+\.?\d*|\.\d+)) ?m?$/) ?? [];
+  if (!number) throw new Unfinished(`"${text}" is not a distance. Give metres, such as 1.5 or 1,5.`);
+  return Number(number);
 }
 
 for (const [id, change] of [["fewer", -1], ["more", 1]]) {
@@ -67,5 +70,10 @@ for (const [id, change] of [["fewer", -1], ["more", 1]]) {
   };
 }
 form.addEventListener("input", refresh);
-form.addEventListener("invalid", ({ target }) => target.closest("details")?.toggleAttribute("open", true), true);
-refresh();
+form.addEventListener("keydown", async (event) => {
+  if (event.key !== "Enter" || event.isComposing || !event.target.matches("input")) return;
+  event.preventDefault();
+  await offers;
+  $("lesson-actions").querySelector("button")?.click();
+});
+$("custom").addEventListener("toggle", refresh);

@@ -6,6 +6,7 @@ import * as session from "./session.js";
 import * as signal from "./signal.js";
 import * as teach from "./teach.js";
 import * as trend from "./trend.js";
+import * as use from "./use.js";
 import * as waterfall from "./waterfall.js";
 import * as where from "./where.js";
 
@@ -15,6 +16,8 @@ let controller = new AbortController();
 
 function show(report) {
   for (const card of [now, where, teach, signal]) card.show(report);
+  if (report.away) use.expire();
+  else use.show(report.room, report.time);
 }
 
 // With no stream there is no answer: the last count must not stay up.
@@ -26,7 +29,7 @@ function showAway(state) {
 
 async function follow() {
   controller = new AbortController();
-  agent.get("history").then(({ counts }) => trend.recall(counts), () => {}); // The stream tells of any fault.
+  agent.recentCounts().then(trend.recall, () => {}); // The stream tells of any fault.
   try {
     for await (const [name, data] of agent.events(signal.chosen, controller)) {
       session.heard();

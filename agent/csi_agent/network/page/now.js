@@ -1,9 +1,11 @@
 // The header and the answer, with whatever casts doubt on it.
 
 import { $, fill, html, write, writeOrHide } from "./dom.js";
-import { headcount, headcountText, percent, sentence, words } from "./words.js";
+import { isRunning } from "./progress.js";
+import { headcount, percent, sentence, words } from "./words.js";
 
 const TONES = { ok: "good", warming_up: "", connecting: "", locked: "" };
+const EXPLANATIONS = ["no_signal", "no_worker", "changed"];
 
 export function show(report) {
   const { confidence, state } = report;
@@ -11,27 +13,28 @@ export function show(report) {
     write($("room"), report.room);
     $("simulated").hidden = !report.simulated;
   }
-  const warnings = doubts(report);
-  const doubted = state === "ok" && warnings.length > 0;
-  document.title = `${headcountText(report)} · ${$("room").textContent}`;
+  const count = headcount(report);
+  const attention = (report.attention ?? []).filter(({ kind }) => kind !== "untaught");
+  const doubted = state === "ok" && attention.length > 0;
+  document.title = `${count} · ${$("room").textContent}`;
   write($("state"), doubted ? "Needs attention" : state === "ok" ? "Counting" : sentence(words(state)));
   $("state").className = `pill ${doubted ? "warn" : (TONES[state] ?? "bad")}`;
 
-  const { before, number, after } = headcount(report);
-  writeOrHide($("count-before"), before && `${before} `);
-  write($("count-number"), number);
-  writeOrHide($("count-after"), after && ` ${after}`);
+  fill($("count"), count.split(/(\d+|–)/), (text, index) => html(index % 2 ? "b" : "span", {}, text));
   $("count").classList.toggle("occupied", Boolean(report.occupied));
-  write($("verdict"), verdict(report, number === 1 && !after));
+  write($("verdict"), verdict(report, /^(about )?1$/.test(count)));
   writeOrHide($("movement"), report.occupied && report.moving != null ? (report.moving ? "Moving" : "Keeping still") : "");
   $("sureness").hidden = confidence == null;
   $("sureness-bar").style.width = percent(confidence ?? 0);
   write($("confidence"), `${percent(confidence)} sure`);
 
-  writeOrHide($("reason"), report.reason);
+  // What needs attention names the cause of a missing answer more exactly than the reason does.
+  const isExplained = attention.some(({ kind }) => EXPLANATIONS.includes(kind));
+  writeOrHide($("reason"), isExplained ? "" : report.reason);
   $("reason").className = `note ${TONES[state] ?? "bad"}`;
-  $("rough").hidden = state !== "ok" || report.adapted;
-  fill($("warnings"), warnings, (text) => html("li", { className: "note warn" }, text));
+  write($("caveat"), state === "ok" ? caveat(report) : "");
+  const tone = state === "ok" ? "warn" : "bad";
+  fill($("warnings"), attention.map(({ text }) => [text, tone]), ([text]) => html("li", { className: `note ${tone}` }, text));
 }
 
 function verdict({ state, occupied, zone }, isOne) {
@@ -40,8 +43,7 @@ function verdict({ state, occupied, zone }, isOne) {
   return `${isOne ? "person" : "people"} ${zone === null ? "in the room" : `· ${zone}`}`;
 }
 
-function doubts({ state, receivers, site_problem }) {
-  const silent = Object.keys(receivers).filter((name) => receivers[name].state === "no_signal");
-  const lines = state === "ok" && silent.length ? [`No signal from receiver ${silent.join(", ")}. The count is less sure.`] : [];
-  return site_problem ? [...lines, sentence(site_problem)] : lines;
+function caveat({ adaptation, adapted }) {
+  if (adaptation?.kind === "lesson" && isRunning(adaptation)) return "This is what the agent counts now. It need not match the lesson below.";
+  return adapted ? "" : "A rough count, until you teach this room.";
 }

@@ -50,6 +50,7 @@ async function signIn() {
     html("label", { className: "check" }, stay, "Stay signed in on this device"),
     html("button", { className: "primary" }, "Open"),
   );
+  document.querySelector("dialog[open]")?.close();
   $("main").hidden = $("sign-out").hidden = true;
   $("main").before(form);
   token.focus();

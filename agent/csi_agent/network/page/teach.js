@@ -1,96 +1,94 @@
-// Runs lessons and lists the labels. The agent holds the state, so a phone may sleep meanwhile.
+// A view of the agent's guided flow. The agent holds all its state, so a phone may sleep meanwhile.
 
-import { request } from "./agent.js";
-import { $, html, write } from "./dom.js";
+import * as actions from "./actions.js";
+import * as agent from "./agent.js";
+import { $, fill, html, write, writeOrHide } from "./dom.js";
 import * as lesson from "./lesson.js";
+import * as progress from "./progress.js";
 import * as where from "./where.js";
-import { sentence } from "./words.js";
+import { moment, sentence, span } from "./words.js";
 
-const PHASES = { countdown: "to get ready", gathering: "seconds left", fitting: "working" };
-const RELIST_MS = 15000; // Labels can also change from the command line.
-const OVERTAKEN_MS = 3000;
+const RETRY_MS = 5000;
 
-let progress = null;
-let askedAt = -Infinity;
-let lastLesson = null;
-let listed = { at: -Infinity, json: null };
-let lastState = null;
+let guide = null;
+let revision = null; // of the report that last made us ask
+let retryAt = 0;
+let asked = 0;
+let unanswered = 0;
 
 export function show(report) {
-  $("start").disabled = report.away;
-  if (report.state === "link_changed" && lastState !== report.state) lesson.offerFreshStart();
-  lastState = report.state;
-  // A report that was made before our request may arrive after its reply.
-  const isOld = performance.now() < askedAt + OVERTAKEN_MS && (report.adaptation?.id ?? 0) < progress?.id;
-  if (!isOld) follow(report.adaptation ?? null);
-  if (report.away) listed.at = -Infinity;
-  else if (performance.now() > listed.at + RELIST_MS) list();
+  if (report.away) {
+    const wasRunning = guide && progress.isRunning(guide.progress);
+    if (guide || !revision) without(wasRunning ? "What became of the lesson will be shown here as soon as the agent answers." : "Waiting for the agent.");
+    [revision, retryAt] = ["away", 0];
+    asked += 1;
+    return;
+  }
+  // Reports only move a phase along: one that was made before a request may arrive after its reply.
+  const live = report.adaptation;
+  const isSamePhase = live && live.id === guide?.progress.id && live.phase === guide.progress.phase;
+  if (isSamePhase) progress.show(live);
+  const isStale = guide ? live && !isSamePhase : performance.now() > retryAt;
+  if (!unanswered && (isStale || report.guide_revision !== revision)) {
+    revision = report.guide_revision;
+    refresh();
+  }
 }
 
-function follow(latest) {
-  const isNew = latest?.id !== progress?.id || latest?.phase !== progress?.phase;
-  progress = latest;
-  const active = progress?.phase in PHASES;
-  [$("progress").hidden, $("lesson").hidden] = [!active, active];
-  if (active) showProgress(progress);
-  if (!progress || !isNew) return;
-  if (lastLesson) navigator.vibrate?.(active ? 80 : [150, 80, 150]);
-  if (active) {
-    $("outcome").hidden = true;
+async function refresh() {
+  const turn = ++asked;
+  unanswered += 1;
+  const reply = await agent.request({ op: "guide" }).catch((failure) => failure);
+  unanswered -= 1;
+  if (turn !== asked) return;
+  if (reply instanceof Error) {
+    retryAt = performance.now() + RETRY_MS;
+    without(agent.inWords(reply));
   } else {
-    const done = progress.phase === "done";
-    const tone = progress.phase === "failed" ? "bad" : done && !progress.warnings.length ? "good" : "warn";
-    tell(tone, progress.message, ...progress.warnings);
-    $("force").hidden = !(lastLesson && progress.message.includes("--force"));
-    if (done && lastLesson) lesson.finish();
-    if (done) list();
+    draw(reply);
   }
 }
 
-function showProgress({ phase, remaining_s, gathered, samples, message }) {
-  $("progress").className = phase;
-  $("ring").style.strokeDashoffset = phase === "gathering" ? 1 - gathered / samples : 0;
-  write($("progress-number"), { countdown: remaining_s, gathering: samples - gathered }[phase] ?? "…");
-  write($("progress-phase"), PHASES[phase]);
-  write($("instruction"), message);
-  $("cancel").hidden = phase === "fitting";
+function without(why) {
+  guide = null;
+  progress.show(null);
+  $("guide").hidden = $("taught").hidden = true;
+  writeOrHide($("teach-away"), why);
 }
 
-function tell(tone, ...lines) {
-  $("outcome").className = `note ${tone}`;
-  write($("outcome-text"), lines.map(sentence).join("\n"));
-  [$("outcome").hidden, $("force").hidden] = [false, true];
+function draw(latest) {
+  guide = latest;
+  const isRunning = progress.isRunning(guide.progress);
+  $("teach-away").hidden = true;
+  $("guide").hidden = isRunning;
+  $("taught").hidden = !guide.labels.length;
+  where.know(guide.labels);
+  progress.show(guide.progress);
+
+  const offered = guide.actions.filter(({ text }) => !guide.progress.actions.some((each) => each.text === text));
+  const [first, others] = offered[0] === guide.actions[0] ? [offered.slice(0, 1), offered.slice(1)] : [[], offered];
+  write($("advice"), guide.advice);
+  fill($("next"), first, (action) => html("div", { className: "part" }, html("p", { className: "hint" }, action.detail), actions.button(action, { className: "primary" })));
+  fill($("others"), others, (action) => actions.button(action));
+  fill($("labels"), guide.labels.map((each) => (isRunning ? { ...each, actions: [] } : each)), row);
+  $("custom").hidden = guide.actions[0]?.name === "fresh";
+  if (!isRunning) lesson.refresh();
 }
 
-async function start(fields) {
-  try {
-    follow(await request(fields));
-    askedAt = performance.now();
-  } catch (refusal) {
-    tell("bad", refusal.message);
-  }
-  $("teach").scrollIntoView({ block: "nearest" });
+function row({ name, samples, taught, visits, actions: offered }) {
+  const about = `${visits.length} ${visits.length === 1 ? "visit" : "visits"} · ${span(samples)} · ${moment(taught)}`;
+  const buttons = offered.map((action) => {
+    const button = actions.button(action, { ariaLabel: action.text.includes(name) ? action.text : `${action.text}: ${name}` });
+    button.textContent = { redo: "Redo", add: "Add a visit", remove: "Remove" }[action.name] ?? action.text;
+    return button;
+  });
+  return html("li", {}, html("span", {}, sentence(name), html("small", {}, about)), html("div", { className: "actions" }, ...buttons));
 }
 
-async function list() {
-  listed.at = performance.now();
-  const { labels } = await request({ op: "labels" }).catch(() => ({}));
-  if (!labels || JSON.stringify(labels) === listed.json) return;
-  listed.json = JSON.stringify(labels);
-  where.know(labels);
-  lesson.suggest(labels);
-  $("taught").hidden = !labels.length;
-  $("labels").replaceChildren(...labels.map(row));
-}
-
-function row({ label, name, samples, taught }) {
-  const when = new Date(taught * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-  const button = html("button", { ariaLabel: `Remove ${name}` }, "Remove");
-  // A label takes minutes to gather, so one stray tap must not lose it.
-  button.onclick = () => confirm(`Remove ${name}?`) && start({ op: "remove", ...label });
-  return html("li", {}, html("span", {}, sentence(name), html("small", {}, `${samples} s · ${when}`)), button);
-}
-
-lesson.onStart((fields) => start((lastLesson = fields)));
-$("force").onclick = () => start({ ...lastLesson, force: true });
-$("cancel").onclick = () => start({ op: "cancel", id: progress.id });
+actions.onRequest(async (reply) => {
+  const problem = await reply.then(() => "", agent.inWords);
+  writeOrHide($("teach-problem"), sentence(problem));
+  await refresh();
+  $("teach-title").focus({ preventScroll: true });
+  $("teach").scrollIntoView({ block: $("teach").offsetHeight > innerHeight ? "start" : "nearest" });
+});

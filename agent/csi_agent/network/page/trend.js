@@ -8,10 +8,10 @@ const HOLD_S = 2; // Reports come once a second, but not on the second.
 const counts = new Map(); // by Unix second
 const thisSecond = () => Math.floor(Date.now() / 1000);
 
-// `past` has a count for each second up to now. What this page saw for itself stays.
+// `past` has the agent's count for each second up to now.
 export function recall(past) {
   const first = thisSecond() - past.length + 1;
-  past.forEach((count, index) => count === null || counts.has(first + index) || counts.set(first + index, count));
+  past.forEach((count, index) => count === null || counts.set(first + index, count));
   draw();
 }
 

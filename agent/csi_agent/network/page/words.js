@@ -5,20 +5,7 @@ export const words = (name) => name.replaceAll("_", " ");
 export const people = (count) => (count === 1 ? "1 person" : `${count} people`);
 export const percent = (share) => `${share > 0 && share < 0.005 ? "<1" : Math.round(100 * share)}%`;
 
-// The count, claiming no more than its range allows: "4", "about 4" or "2 or more".
-export function headcount({ count, count_range, occupied }) {
-  const say = (number, before = "", after = "") => ({ before, number, after });
-  if (count == null) return occupied ? say(1, "", "or more") : say("–");
-  const [low, high] = count_range ?? [count, count];
-  if (count === 0 || low === high) return say(count);
-  const least = Math.max(low, 1);
-  return high - count > Math.max(2, count - least + 1) ? say(least, "", "or more") : say(count, "about");
-}
-
-export function headcountText(report) {
-  const { before, number, after } = headcount(report);
-  return `${before} ${number} ${after}`.trim();
-}
+export const headcount = ({ count_text, count, occupied }) => count_text ?? String(count ?? (occupied ? "1 or more" : "–"));
 
 export function moment(unixTime) {
   const date = new Date(1000 * unixTime);
