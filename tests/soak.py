@@ -2,11 +2,12 @@
 
 The real daemon runs in a child process, on simulated Intel 5300 records whose clock wraps every
 72 minutes. The signal stalls, the radio goes away, the wall clock jumps, and of 100 clients
-who come and go, some never read.
+who come and go, some never read. History is saved and pruned at the same pace.
 """
 
 import asyncio
 import multiprocessing
+import operator
 import random
 import re
 import sys
@@ -21,6 +22,8 @@ from csi_agent import config
 from csi_agent.client import Client, NoDaemon
 from csi_agent.daemon import logs, service
 from csi_agent.formats import encode, intel5300
+from csi_agent.history import recorder
+from csi_agent.history.recorder import SAVE_S
 from csi_agent.simulator import Simulation
 from csi_agent.sources import Source, Spec
 from daemons import PATIENCE_S, memory_mb, until
@@ -41,6 +44,25 @@ def scenes():
     return minutes
 
 
+class Clock:
+    """The host's, which moves on a second with each report."""
+
+    def __init__(self):
+        self.boot_time, self.uptime_s, self.error_s = time.time(), 0, 0
+
+    def install(self):
+        add = recorder.History.add
+
+        def tick(history, *answer):
+            self.uptime_s += 1
+            add(history, *answer)
+            if self.uptime_s % SAVE_S == 0:
+                self.saving = asyncio.create_task(history.save())
+
+        recorder.History.add, recorder.uptime = tick, lambda: self.uptime_s
+        time.time = lambda: self.boot_time + self.uptime_s + self.error_s
+
+
 class Troubled(Source):
     """Plays one more minute each time that the test has caught up."""
 
@@ -48,20 +70,24 @@ class Troubled(Source):
 
     def __init__(self, minutes, pace):
         super().__init__(Spec.parse("sim"))
+        self._clock = Clock()
+        self._clock.install()
         self._minutes, self._pace, self._rng = minutes, pace, random.Random(0)
         self._decoder, self._t, self._people = intel5300.Decoder(), 2**32 / 1e6 - 600, 0
 
     def receive(self):
         self.opened()
-        rng, true_time = self._rng, time.time_ns
+        rng = self._rng
         while True:
             while not self._pace.acquire(timeout=0.1):
                 self.wait(seconds=0)
             if rng.random() < 0.1:
                 self._people = rng.choice([0, 0, *self._minutes])
             if rng.random() < 0.05:
-                jump = rng.uniform(-1e9, 1e9)
-                time.time = lambda jump=jump: true_time() / 1e9 + jump
+                # It is wrong for a minute at a time.
+                self._clock.error_s = rng.choice([-1e9, -1e6, 1e6, 1e9])
+            else:
+                self._clock.error_s = 0
             batch = self._minutes[self._people]
             if rng.random() < 0.05:
                 batch = batch[(batch.t < 10) | (batch.t > 35)]
@@ -86,6 +112,7 @@ class Findings:
     states: Counter = field(default_factory=Counter)
     clock_jumps: int = 0
     last: dict = field(default_factory=dict)
+    stored_s: float = 0  # answered seconds in the history
 
     def measure(self, pid):
         self.memory_mb.append(memory_mb(pid))
@@ -113,8 +140,9 @@ class Findings:
         assert min(memory[-quarter:]) - min(memory[quarter : 2 * quarter]) < 6, memory
         assert max(memory) - min(memory) < 25, memory
         assert max(self.descriptors) < CLIENTS + 30, self.descriptors
-        assert self.written_bytes[-1] - self.written_bytes[0] < 1e4 + 1e4 * hours
+        assert self.written_bytes[-1] - self.written_bytes[0] < 1e5 + 3e5 * hours
         assert self.states["ok"] > 0.9 * self.states.total() and self.states["no_signal"]
+        assert 0.85 < self.stored_s / self.states["ok"] <= 1.01, self.stored_s
         assert self.clock_jumps and self.last["dropped"]["slow_clients"]
         assert self.last["adapted"] and not self.last["losses"]
 
@@ -160,6 +188,11 @@ def visit(socket, pid, pace, minutes):
                 findings.follow(next(reports))
             if (minute + 1) % (minutes // CHECKS) == 0:
                 findings.measure(pid)
+            if minute % 10 == 9:
+                past = polite[-1].request("history", by="hour")
+                coverage = past["rooms"].get("room", {}).get("coverage", [])
+                stored_s = sum(map(operator.mul, coverage, past["seconds"]))
+                findings.stored_s = max(findings.stored_s, stored_s)
     return findings
 
 

@@ -184,10 +184,13 @@ async def test_old_days_go_but_a_wrong_clock_does_not_erase_the_rest(machine):
         assert len(await rows(history, by="day")) == 11
         assert stored_days() == 12
         machine.now += 1000 * DAY_S
+        await history.save()
+        await history.save()
         machine.wait(3601)
         await history.save()
         machine.now -= 1000 * DAY_S
         assert sum(row[0] > 0 for row in (await rows(history, by="day")).values()) == 10
+        assert stored_days() == 11
         machine.wait(20 * DAY_S)
         for _ in range(12):
             machine.wait(3601)

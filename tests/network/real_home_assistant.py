@@ -18,7 +18,7 @@ def home(network, tmp_path):
     require(installed, "run `make home-assistant`")
     manual = (ROOT / "docs" / "home-assistant.md").read_text()
     alert = textwrap.dedent(re.search(r"```yaml\n(automation:.*?)```", manual, re.DOTALL)[1])
-    alert = alert.replace("minutes: 5", "seconds: 1")
+    alert = alert.replace("minutes: 5", "seconds: 1").replace(".kitchen_", ".kitchen_simulated_")
     with (
         Mosquitto(tmp_path) as broker,
         home_assistant_rig.started(installed, tmp_path / "home", free_port(), alert) as home,
@@ -27,7 +27,9 @@ def home(network, tmp_path):
         home.join(broker)
         home.broker = broker
         yield home
-        complaints = re.findall(r".*(?:WARNING|ERROR).*(?:mqtt|template).*", home.log.read_text())
+        complaints = re.findall(
+            r".*(?:WARNING|ERROR).*(?:mqtt|template|automation).*", home.log.read_text()
+        )
         assert not complaints
 
 
@@ -74,8 +76,15 @@ def test_a_room_s_entities_buttons_link_and_alert(home, tmp_path):
 
         enter("sit 2")
         press("re_learn_the_empty_room")
+        shows("button.try_the_lesson_again", "unknown")
+        assert daemon.status()["adaptation"]["phase"] == "failed"
         press("keep_the_lesson_anyway")
-        says("")
+        says("Press again to confirm")
+        assert daemon.status()["adaptation"]["phase"] == "failed"
+        press("keep_the_lesson_anyway")
+        says("Taught")
+        press("undo_the_last_change")
+        daemon.report(lambda report: report["adaptation"]["kind"] == "undo")
         enter("0")
 
         zones = {"{{ 1 / 0 }}": "at 1,1", "Sofa": "at 3.5,3"}
@@ -97,3 +106,5 @@ def test_a_room_s_entities_buttons_link_and_alert(home, tmp_path):
         shows("binary_sensor.sofa_occupancy", None)
         assert not re.search(r"--\w", " ".join(home.states().values()))
     shows("sensor.people", "unavailable")
+    alert = "{{ state_attr('automation.kitchen_needs_attention', 'last_triggered') }}"
+    until(lambda: home.call("/api/template", {"template": alert}) != "None")

@@ -79,7 +79,7 @@ class Archive:
     def open(self) -> None:
         with suppress(UserError):  # A full disk may still be read, and `save` will tell of it.
             self._store.fold()
-            self._store.prune(self._days, now=0)  # by no clock: it may not have been set yet
+            self._store.prune(self._days, time.time(), by_clock=False)  # It may not be set yet.
         with suppress(UserError):
             self._untrusted = self._store.append([])
         self.save([], time.time())
@@ -96,12 +96,13 @@ class Archive:
         while len(self._unsaved) > MAX_UNSAVED_RUNS:
             self.lost_s += len(self._unsaved.popleft().codes)
         if problem != self.problem:
-            log.warning("%s", problem or "the history is being saved again")
+            log.warning("%s", problem or "The history is being saved again.")
             self.problem = problem
 
     def set_clock(self, runs: list[Run], by_s: int) -> None:
         """A Pi starts with a wrong clock, so a run's first day moves with it when it is set."""
         self._unsaved += runs
+        self._pruned = uptime()  # Only a clock that has been steady for an hour may delete.
         if self._untrusted is not None:
             self._unsaved = deque(run._replace(start=run.start + by_s) for run in self._unsaved)
             with suppress(UserError):
@@ -122,7 +123,7 @@ class Archive:
             self._store.fold()
             self._folded, self._untrusted = uptime(), None
         if uptime() > self._pruned + HOUR_S:
-            self._store.prune(self._days, now)
+            self._store.prune(self._days, now, by_clock=True)
             self._pruned = uptime()
 
 
@@ -141,7 +142,7 @@ class History:
 
     @property
     def problem(self) -> str | None:
-        return self._archive.problem and f"History: {self._archive.problem}."
+        return self._archive.problem
 
     @property
     def is_on(self) -> bool:
@@ -152,7 +153,10 @@ class History:
         async def keep_saving() -> None:
             while True:
                 await asyncio.sleep(SAVE_S)
-                await self.save()
+                try:
+                    await self.save()
+                except Exception:  # One failure must not be the end of saving.
+                    log.exception("the history could not be saved")
 
         self._later(self._archive.open)
         saving = asyncio.create_task(keep_saving())

@@ -75,18 +75,20 @@ class Store:
                     )
             db.execute("DELETE FROM journal")
 
-    def prune(self, days: int, now: float) -> None:
-        """Keep the newest `days` that are stored, and let the oldest go if it has expired.
+    def prune(self, days: int, now: float, by_clock: bool) -> None:
+        """Keep the latest `days` that are stored; `by_clock`, the oldest goes if it has expired.
 
         So a clock that is wrong by years cannot erase everything at once.
         """
+        today, kept = now // DAY_S, days + SPARE_DAYS
         with self._transaction() as db:
-            stored = db.execute("SELECT DISTINCT day FROM days ORDER BY day DESC").fetchall()
-            db.executemany("DELETE FROM days WHERE day = ?", stored[days + SPARE_DAYS :])
-            db.execute(
-                "DELETE FROM days WHERE day = (SELECT min(day) FROM days) AND day <= ?",
-                (now // DAY_S - days - SPARE_DAYS,),
+            query = "SELECT DISTINCT day FROM days WHERE day <= ? ORDER BY day DESC"
+            db.executemany(
+                "DELETE FROM days WHERE day = ?", db.execute(query, (today,)).fetchall()[kept:]
             )
+            if by_clock:
+                oldest = "day = (SELECT min(day) FROM days)"
+                db.execute(f"DELETE FROM days WHERE {oldest} AND day <= ?", (today - kept,))
 
     def journal(self, room: str | None = None) -> dict[str, list[Run]]:
         """Each room's runs, oldest first."""
@@ -163,7 +165,7 @@ class Store:
             if type(error) is sqlite3.DatabaseError:  # as opposed to the disk's faults
                 self._set_aside()
             why = getattr(error, "strerror", None) or error
-            raise UserError(f"cannot use the history in {self.path}: {why}") from None
+            raise UserError(f"The history in {self.path} cannot be used: {why}.") from None
 
     def _open(self) -> sqlite3.Connection:
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -183,11 +185,11 @@ class Store:
                 )
             )
             if tables and kind != APPLICATION_ID:
-                raise UserError(f"{self.path} is not a history; name another `file` in [history]")
+                raise UserError(f"{self.path} is not a history; name another `file` in [history].")
             if tables and version != FORMAT:
                 raise UserError(
                     f"{self.path} has format {version}, and this csi-agent reads {FORMAT}; "
-                    "upgrade csi-agent"
+                    "upgrade csi-agent."
                 )
             db.execute("PRAGMA journal_mode = WAL")
             db.execute("PRAGMA synchronous = NORMAL")
@@ -205,7 +207,7 @@ class Store:
         aside = self.path.with_name(f"{self.path.name}.damaged-{time.time_ns()}")
         with suppress(OSError):
             self.path.rename(aside)
-            self.damage = f"the history was damaged and has begun anew; the old one is {aside}"
+            self.damage = f"The history was damaged and has begun anew. The old one is {aside}."
 
 
 def _days(start: int, end: int) -> tuple[int, int]:

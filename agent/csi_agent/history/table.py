@@ -1,13 +1,14 @@
-"""Answers as rows, and as CSV. It imports little, so that the command starts at once."""
+"""Answers as rows, and as CSV."""
 
 import csv
 import io
 from collections.abc import Iterator
 from typing import Any
 
+from csi_agent.labels_table import as_text
+
 MEASURES = ("coverage", "occupied_share", "mean_count", "peak_count")
 COLUMNS = ("start", "room", *MEASURES)
-FORMULA_MARKS = ("=", "+", "-", "@")
 
 
 def rows(answer: dict[str, Any]) -> Iterator[tuple]:
@@ -21,11 +22,8 @@ def rows(answer: dict[str, Any]) -> Iterator[tuple]:
 
 def to_csv(answer: dict[str, Any], header: bool) -> str:
     """What is unknown is blank. A name that a spreadsheet would run gets a ' before it."""
-    text = io.StringIO()
+    text, names = io.StringIO(), {room: as_text(room) for room in answer["rooms"]}
     writer = csv.writer(text, lineterminator="\n")
     writer.writerows([COLUMNS] if header else [])
-    writer.writerows(
-        (start, f"'{room}" if room.startswith(FORMULA_MARKS) else room, *measures)
-        for start, room, *measures in rows(answer)
-    )
+    writer.writerows((start, names[room], *measures) for start, room, *measures in rows(answer))
     return text.getvalue()

@@ -46,7 +46,8 @@ class Overview:
         self._history = history
         self._max_rooms = max_rooms + MAX_OTHER_ROOMS
         self._entries: dict[str, Entry] = {}
-        self._today: tuple[object, dict[str, Any]] = None, {}
+        self._today: dict[str | None, dict[str, Any]] = {}  # by time zone
+        self._today_as_of: object = None
 
     def add(self, level: str, report: Report) -> None:
         entry, now = self._entry(level), time.monotonic()
@@ -60,6 +61,7 @@ class Overview:
                 f"the report is too large; expected {MAX_REPORT_BYTES >> 10} KB at most"
             )
         report = read_report(from_json(payload))
+        self._check_for_space(level)
         if not any(each["kind"] == "offline" for each in report.get("attention", ())):
             self.add(level, report)  # Otherwise another worker speaks for an edge that has gone.
 
@@ -67,6 +69,7 @@ class Overview:
         if not payload:  # It was retired.
             self._entries.pop(level, None)
         elif not level.startswith("@"):
+            self._check_for_space(level)
             self._entry(level).has_left = payload == OFFLINE.encode()
 
     def reports(self, obstacle: str | None = None) -> list[Report]:
@@ -85,12 +88,15 @@ class Overview:
             )
         return rooms
 
+    def _check_for_space(self, level: str) -> None:
+        if level not in self._entries and len(self._entries) >= self._max_rooms:
+            raise UserError(f"the overview has {self._max_rooms} rooms already; raise max_rooms")
+
     def _entry(self, level: str) -> Entry:
         if level not in self._entries:
-            name = room_at(level)
-            if len(self._entries) >= self._max_rooms:  # The longest silent gives up its place.
+            if len(self._entries) >= self._max_rooms:  # for one of the worker's own
                 del self._entries[min(self._entries, key=lambda key: self._entries[key].known)]
-            self._entries[level] = Entry(name, time.monotonic())
+            self._entries[level] = Entry(room_at(level), time.monotonic())
         return self._entries[level]
 
     def _by_name(self) -> list[Entry]:
@@ -112,7 +118,9 @@ class Overview:
 
     async def _use_today(self, zone: str | None) -> dict[str, Any]:
         zone_named(zone)
-        if (asked := (zone, time.monotonic() // SAVE_S, len(self._entries))) != self._today[0]:
+        if (as_of := (time.monotonic() // SAVE_S, len(self._entries))) != self._today_as_of:
+            self._today, self._today_as_of = {}, as_of
+        if zone not in self._today:
             today = {}
             with suppress(UserError):  # The counts are of use without a history.
                 answer = await self._history.ask({"by": "day", "from": "today", "timezone": zone})
@@ -120,5 +128,5 @@ class Overview:
                     use = today[room] = dict(zip(table.MEASURES, measures, strict=True))
                     answered_s = answer["seconds"][-1] * use["coverage"]
                     use["occupied_s"] = round(answered_s * (use["occupied_share"] or 0))
-            self._today = asked, today
-        return self._today[1]
+            self._today[zone] = today
+        return self._today[zone]
