@@ -140,7 +140,9 @@ class Findings:
         assert min(memory[-quarter:]) - min(memory[quarter : 2 * quarter]) < 6, memory
         assert max(memory) - min(memory) < 25, memory
         assert max(self.descriptors) < CLIENTS + 30, self.descriptors
-        assert self.written_bytes[-1] - self.written_bytes[0] < 1e5 + 3e5 * hours
+        # Each time that the clock is set in the first day, that day's history is written anew.
+        moved = min(hours, 24) * self.clock_jumps * min(24 / hours, 1)
+        assert self.written_bytes[-1] - self.written_bytes[0] < 1e5 + 2e5 * hours + 6e3 * moved
         assert self.states["ok"] > 0.9 * self.states.total() and self.states["no_signal"]
         assert 0.85 < self.stored_s / self.states["ok"] <= 1.01, self.stored_s
         assert self.clock_jumps and self.last["dropped"]["slow_clients"]

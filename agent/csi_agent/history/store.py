@@ -91,16 +91,21 @@ class Store:
                 db.execute(f"DELETE FROM days WHERE {oldest} AND day <= ?", (today - kept,))
 
     def journal(self, room: str | None = None) -> dict[str, list[Run]]:
-        """Each room's runs, oldest first."""
-        runs = defaultdict(list)
+        """Each room's runs, oldest first. Those that follow on from each other become one."""
+        runs: dict[str, list[tuple[int, bytearray]]] = defaultdict(list)
         with self._transaction() as db:
-            for row in db.execute(
+            for name, start, codes in db.execute(
                 f"SELECT room, start, codes FROM journal WHERE {SOUND} "
                 "AND typeof(codes) = 'blob' AND room = ifnull(?, room) ORDER BY rowid",
                 (room,),
             ):
-                runs[row[0]].append(Run._make(row))
-        return runs
+                if (own := runs[name]) and own[-1][0] + len(own[-1][1]) == start:
+                    own[-1][1].extend(codes)
+                else:
+                    own.append((start, bytearray(codes)))
+        return {
+            name: [Run(name, at, bytes(codes)) for at, codes in own] for name, own in runs.items()
+        }
 
     def rooms(self, start: int, end: int) -> dict[str, int]:
         """The rooms with a folded day that touches this span, and when the first such begins."""
