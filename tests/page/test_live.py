@@ -49,7 +49,7 @@ def test_a_stopped_daemon_is_a_growing_gap_and_its_counts_outlast_a_restart(page
         page.goto(proxy.url)
         until(lambda: len(drawn(page, "area")) >= 3)
     expect(page.locator("#state")).to_have_text("Offline")
-    expect(page.locator("#count")).to_have_text("–")
+    expect(page.locator("#count")).to_have_text("\N{EN DASH}")
     expect(page.locator("#reason")).to_contain_text(re.compile(r"since \d\d:\d\d \(\d+ s\). Check"))
 
     def gap_after_counts():

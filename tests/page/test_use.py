@@ -88,7 +88,7 @@ def test_a_thousand_rooms_with_those_that_need_attention_first(
         until(lambda: f":{room.port}/" in (room.folder / "worker.log").read_text())
         page.goto(proxy.url)
         sign_in(page)
-        rooms = [f"^Room {number}–.*Offline" for number in range(1, 997)]
+        rooms = [f"^Room {number}\N{EN DASH}.*Offline" for number in range(1, 997)]
         aula = "^Aula4 of 3Used 40 min · peak 5.*Over capacity"
         lists(re.escape(MARKUP), aula, *rooms, "^Booth0.*Silent receiverUntaught", "^Café2")
         assert page.locator("img").count() == 0
@@ -110,5 +110,5 @@ def test_a_thousand_rooms_with_those_that_need_attention_first(
         lists("^Café2")
         with proxy.cut():
             expect(page.locator("#reason")).to_contain_text("No answer from the worker since")
-            expect(page.locator("#rooms .count")).to_have_text("–")
+            expect(page.locator("#rooms .count")).to_have_text("\N{EN DASH}")
         lists("^Café2")
