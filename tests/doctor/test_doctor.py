@@ -165,7 +165,7 @@ def test_a_source_that_boards_cannot_reach_is_named(tmp_path):
     [
         ("esp32_frozen_buffer.txt", "FAULT records"),
         ("esp32s3_frame_format_column.csv", "ok rate"),
-        ("esp32c6_ht20.txt", "ok rate"),
+        ("ruview_hex.csi.jsonl", "--filter-mac"),
     ],
 )
 def test_only_unusable_packets_are_called_so(tmp_path, name, found):
@@ -180,7 +180,9 @@ def test_it_says_why_receivers_that_post_are_missing(tmp_path):
         send = {"url": f"http://127.0.0.1:{port}", "token": its_token, "name": "hall"}
         return running(folder, *settings(folder, send=send), "--source", "sim")
 
-    with running(tmp_path, *settings(tmp_path, http={"listen": str(port), "token": token})) as central:
+    with running(
+        tmp_path, *settings(tmp_path, http={"listen": str(port), "token": token})
+    ) as central:
         with poster(tmp_path / "first", token):
             central.report(lambda report: report["receivers"])
             with poster(tmp_path / "twin", token), poster(tmp_path / "wrong", token[::-1]):

@@ -47,6 +47,12 @@ def test_other_senders_are_taken_out_of_a_quiet_room(room):
     assert keep[who == 0].mean() > 0.93 and keep[who > 0].mean() < 0.05
 
 
+def test_on_a_clean_link_a_sender_of_nearly_the_same_shape_is_taken_out():
+    own = packets("chips-c3/0-empty-3")
+    csi, who = mixed(own, *2 * [packets("places-basement-p1-vert/0-empty-1")])
+    assert Senders().busiest(csi)[who > 0].mean() < 0.1
+
+
 @pytest.mark.parametrize("room", ["pulse-bedroom", "chips-c3", "chips-c6"])
 def test_a_walker_is_not_taken_for_other_senders(room):
     assert Senders().busiest(packets(f"{room}/1-walking-1")).mean() > 0.9

@@ -111,7 +111,7 @@ def unclocked_boards(port, scene):
 
     RuView overhears a second sender, and ESPectre loses a datagram in each hundred.
     """
-    neighbour, enough = cycle(measured("places-basement-p1-vert/0-empty-1")), threading.Event()
+    neighbour, enough = cycle(measured("chips-c6/0-empty-1")), threading.Event()
 
     def send(ruview, espectre):
         start = time.monotonic()
@@ -147,3 +147,4 @@ def test_boards_without_a_clock_tell_an_empty_room_from_a_walker(tmp_path):
             report = daemon.report(lambda report: report["occupied"])
     assert report["receivers"].keys() == {"127.0.0.2-node2", "127.0.0.3"}
     assert 0 < report["losses"]["datagrams lost"] < 0.01 * report["packets"]
+    assert report["losses"]["other_sender"] > 0.1 * report["packets"]

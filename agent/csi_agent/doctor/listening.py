@@ -65,13 +65,13 @@ class ReceiverHeard:
     def add(self, batch: Batch) -> None:
         layout, (_, _, rx, tx) = batch.layout, batch.csi.shape
         shape = f"{layout.width_mhz} MHz, {layout.valid.sum()} x {rx} x {tx}"
-        for sender in set(batch.sender.tolist()):
-            its_own, (screen, senders) = batch[batch.sender == sender], self._series[sender, shape]
+        for sender, its_own in batch.by_sender():
+            screen, senders = self._series[sender, shape]
             if fault := screen.check_batch(its_own):
                 self.unusable[fault] += len(its_own)
                 continue
             if is_mixed(layout.radio, sender):
-                keep = senders.busiest(its_own.csi[:, layout.valid])
+                keep = senders.busiest(its_own.csi[:, layout.valid_ascending()])
                 its_own, self.overheard = its_own[keep], self.overheard + int((~keep).sum())
             if len(its_own):
                 self.senders[sender].add(its_own, shape)
@@ -90,7 +90,8 @@ def listen(tap: Tap, seconds: float) -> Hearing:
     before, began = tap.status(), time.monotonic()
     for name, chunk in tap.chunks():
         for batch in chunk:
-            receivers[name].add(batch)
+            board = batch.layout.board  # Some files mix several.
+            receivers[f"{name}/{board}" if board else name].add(batch)
         if time.monotonic() - began >= seconds:
             break
     elapsed, after = time.monotonic() - began, tap.status()

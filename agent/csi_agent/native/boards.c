@@ -38,12 +38,6 @@ enum board_firmware board_recognise(const uint8_t *data, size_t size, uint64_t *
     return BOARD_ESPECTRE;
 }
 
-static int channel_at(uint32_t mhz) {
-    if (mhz == 2484) return 14;
-    if (mhz >= 2412 && mhz < 2484) return (int)(mhz - 2407) / 5;
-    return mhz >= 5000 && mhz < 5925 ? (int)(mhz - 5000) / 5 : 0;
-}
-
 // Byte 19 is left unread: builds disagree on what its bits mean, and the null tones tell enough.
 static struct record ruview(const uint8_t *at, size_t size) {
     if (size < RUVIEW_HEADER || at[5] != 1) return (struct record){0};
@@ -52,7 +46,7 @@ static struct record ruview(const uint8_t *at, size_t size) {
         .bytes = 2 * (size_t)le16(at + 6),
         .counter = le32(at + 12),
         .counter_mask = UINT32_MAX,
-        .channel = channel_at(le32(at + 8)),
+        .channel = wifi_channel(le16(at + 8)),
         .rssi = (int8_t)at[16],
         .clock_us = -1,
     };

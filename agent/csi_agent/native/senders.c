@@ -5,14 +5,15 @@
 #include <math.h>
 #include <string.h>
 
-#define ALIKE 0.17f       // the distance within which a packet joins a track
-#define DISTINCT 3.0f     // times their spread, that two senders' tracks lie apart
-#define FADE 0.99f        // with each packet
-#define TAKEOVER 1.5f     // times the kept packets, that make a foreign track the main one
-#define MAIN_SHARE 0.25f  // of the kept packets, below which no track is sure enough to judge by
-#define INTERRUPTIONS 2   // that make a track foreign
-#define STEADY 8          // packets of the main track, after which a stray or two are dropped
-#define GONE 25           // foreign packets in a row, after which the main sender must have left
+#define LEAST_REACH 0.06f  // the distance within which a packet joins the sharpest track
+#define MOST_REACH 0.17f   // and a blurred or a new one
+#define DISTINCT 3.0f      // times their spread, that two senders' tracks lie apart
+#define FADE 0.99f         // with each packet
+#define TAKEOVER 1.5f      // times the kept packets, that make a foreign track the main one
+#define MAIN_SHARE 0.25f   // of the kept packets, below which no track is sure enough to judge by
+#define INTERRUPTIONS 2    // that make a track foreign
+#define STEADY 8           // packets of the main track, after which a stray or two are dropped
+#define GONE 25            // foreign packets in a row, after which the main sender must have left
 
 static void profile_of(const float *csi, int tones, float *profile) {
     float power = 1e-20f;
@@ -28,19 +29,24 @@ static float distance(const float *a, const float *b) {
     return sqrtf(sum);
 }
 
+static float reach(const struct sender_track *track) {
+    return track->score < 3 ? MOST_REACH
+                            : fminf(fmaxf(DISTINCT * track->spread, LEAST_REACH), MOST_REACH);
+}
+
 static bool is_kept(struct senders *senders, const float *profile) {
     struct sender_track *tracks = senders->tracks;
     float away[SENDER_TRACKS];
     int nearest = 0, weakest = 0, main = 0;
     for (int i = 0; i < SENDER_TRACKS; i++) {
         away[i] = distance(profile, tracks[i].profile);
-        if (away[i] < away[nearest]) nearest = i;
+        if (away[i] / reach(&tracks[i]) < away[nearest] / reach(&tracks[nearest])) nearest = i;
         if (tracks[i].score < tracks[weakest].score) weakest = i;
         if (!tracks[i].foreign && (tracks[main].foreign || tracks[i].score > tracks[main].score))
             main = i;
     }
-    if (away[main] < fminf(ALIKE, 2 * away[nearest])) nearest = main;
-    bool joins = away[nearest] <= ALIKE;
+    if (away[main] < fminf(reach(&tracks[main]), 2 * away[nearest])) nearest = main;
+    bool joins = away[nearest] <= reach(&tracks[nearest]);
     int own = joins ? nearest : weakest;
     struct sender_track *track = &tracks[own];
     if (joins) {

@@ -57,8 +57,8 @@ class Board(PacketQueue):
         payloads, arrivals, *_ = zip(*datagrams, strict=True)
         self.heard = arrivals[-1]
         self._begin(self.heard)
-        sizes, board = list(map(len, payloads)), self._board
-        lib.board_decode(self._state, board, b"".join(payloads), sizes, arrivals, len(sizes))
+        data, sizes, board = b"".join(payloads), list(map(len, payloads)), self._board
+        lib.board_decode(self._state, board, data, sizes, arrivals, len(sizes))
         if board.repeated:
             self.skipped[REPEATED] += board.repeated
             board.repeated = 0
