@@ -17,8 +17,8 @@ options:
 schema:
   sources: [str]
   role: list(agent|worker)
-  history_days: int(0,)
+  history_days: int(0,3660)
   room: str(1,64)?
-  capacity: int(1,)?
+  capacity: int(1,10000)?
   token: password?
   mqtt_url: password?

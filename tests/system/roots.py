@@ -80,21 +80,25 @@ def debian(architecture, packages):
     return cached(architecture, packages, build)
 
 
-def debootstrapped():
+def debootstrapped(suite):
     """A minimal Debian that its own packages' scripts have set up, from this machine's mirror."""
-    targets = [
-        "indextargets",
-        "--format=$(CODENAME) $(REPO_URI)",
-        "Origin: Debian",
-        "Label: Debian",
-    ]
-    suite, mirror = min(run(program("apt-get"), *targets).splitlines()).split()
 
     def build(root):
+        mirrors = ["indextargets", "--format=$(REPO_URI)", "Origin: Debian", "Label: Debian"]
+        mirror = run(program("apt-get"), *mirrors).split()[0]
         run(program("debootstrap"), "--variant=minbase", suite, root, mirror)
         run("chroot", root, "apt-get", "clean")
 
     return cached("minbase", suite, build)
+
+
+def describe_a_pi(root):
+    """LiteRT crashes under qemu on the host's description of its CPU."""
+    (root / "proc").mkdir(exist_ok=True)
+    (root / "proc/cpuinfo").write_text(
+        "processor\t: 0\nFeatures\t: fp asimd\nCPU implementer\t: 0x41\n"
+        "CPU architecture: 8\nCPU variant\t: 0x0\nCPU part\t: 0xd08\nCPU revision\t: 3\n\n"
+    )
 
 
 def wheels(name, requirements, *options):

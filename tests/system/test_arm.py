@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from support import ROOT, data, program
-from system.roots import debian, run, wheels
+from system.roots import debian, describe_a_pi, run, wheels
 
 # One process, because importing NumPy under qemu takes longer than the work.
 ADAPT_AND_REPLAY = """
@@ -40,11 +40,7 @@ def raspberry_pi(checkout):
     On qemu's default CPU, which has SME, LiteRT's results are wrong.
     """
     root = debian("arm64", ["python3", "libpython3-dev", "libstdc++6"])
-    (root / "proc").mkdir(exist_ok=True)
-    (root / "proc/cpuinfo").write_text(  # LiteRT crashes on the host's.
-        "processor\t: 0\nFeatures\t: fp asimd\nCPU implementer\t: 0x41\n"
-        "CPU architecture: 8\nCPU variant\t: 0x0\nCPU part\t: 0xd08\nCPU revision\t: 3\n\n"
-    )
+    describe_a_pi(root)
     version = next(root.glob("usr/include/python3.*")).name.removeprefix("python")
     platforms = [f"--platform=manylinux_2_{minor}_aarch64" for minor in (17, 27, 28)]
     needed = ["numpy", "cffi", "msgpack", "ai-edge-litert"]

@@ -1,7 +1,10 @@
 """The packages' own steps and init scripts, with stand-ins for OpenWrt's build system and procd."""
 
+import re
 import stat
 import sys
+
+import pytest
 
 from csi_agent import __version__, config
 from support import ROOT
@@ -75,9 +78,25 @@ def test_the_forwarders_package(tmp_path):
     assert run(root / radio[1:], "-n", *traffic) == f"exec {pinger} peer 50\n"  # a dry run
 
 
+@pytest.mark.parametrize("before", ["nothing", "upgrade", "site", "name"])
+def test_only_a_new_install_gets_a_new_name(tmp_path, before):
+    files, folder = PACKAGES / "csi-agent/files", tmp_path / "etc/csi-agent"
+    (folder / "site" if before == "site" else folder).mkdir(parents=True)
+    text = (files / "config.toml").read_text()
+    (folder / "config.toml").write_text('room="Hall"\n' * (before == "name") + text)
+    variables = {"CSI_AGENT_ROOT": str(tmp_path), "PKG_UPGRADE": str(int(before == "upgrade"))}
+    names = set()
+    for _ in ("install", "sysupgrade"):
+        run("sh", files / "csi-agent.defaults", **variables)
+        names.add(config.load(folder / "config.toml").room)
+    (name,) = names
+    assert re.fullmatch({"nothing": "room-[0-9a-f]{6}", "name": "Hall"}.get(before, "room"), name)
+
+
 def test_the_agents_package(tmp_path):
     pip = f"{sys.executable} -m pip -q install --no-deps --no-build-isolation"
     root = package(tmp_path, "csi-agent", f"{pip} --target $(PKG_INSTALL_DIR)/usr $(PKG_BUILD_DIR)")
+    assert (root / "etc/uci-defaults/csi-agent").is_file()
     staged = tmp_path / "staged/usr"
     assert (staged / "csi_agent/model/default.tflite").is_file()
     daemon, (program, *traffic) = commands(services(root, "csi-agent"))

@@ -17,7 +17,7 @@ define Package/csi-agent
   CATEGORY:=Network
   TITLE:=Count and locate people from WiFi CSI
   DEPENDS:=@(arm||aarch64||x86_64) +python3 +python3-numpy +python3-cffi +python3-msgpack \
-	+python3-pyroute2 +python3-pyserial
+	+python3-pyroute2 +python3-pyserial +python3-sqlite3
 endef
 
 define Package/csi-agent/description
@@ -38,9 +38,10 @@ define Py3Package/csi-agent/filespec
 endef
 
 define Py3Package/csi-agent/install
-	$(INSTALL_DIR) $(1)/usr/bin $(1)/etc/init.d $(1)/etc/csi-agent
+	$(INSTALL_DIR) $(1)/usr/bin $(1)/etc/init.d $(1)/etc/uci-defaults $(1)/etc/csi-agent
 	$(INSTALL_BIN) $(PKG_INSTALL_DIR)/usr/bin/csi-agent $(1)/usr/bin/
 	$(INSTALL_BIN) ./files/csi-agent.init $(1)/etc/init.d/csi-agent
+	$(INSTALL_BIN) ./files/csi-agent.defaults $(1)/etc/uci-defaults/csi-agent
 	$(INSTALL_CONF) ./files/config.toml $(1)/etc/csi-agent/
 endef
 

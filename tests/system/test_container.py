@@ -1,0 +1,166 @@
+"""The image, built by buildah on a base from debootstrap: `make test-packages`.
+
+Its entry point runs in a network of the test's own, beside a real broker.
+"""
+
+import json
+import os
+import shutil
+import ssl
+import subprocess
+import threading
+import urllib.request
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+import yaml
+
+from csi_agent import __version__
+from daemons import running, until
+from support import ROOT, program, require
+from system.machine import BOARD, background
+from system.roots import debootstrapped, run
+
+ADDON = yaml.safe_load((ROOT / "packaging/container/config.yaml").read_text())
+TOKEN = "sixteen or more letters"
+
+
+def test_the_addon_has_our_version_and_describes_every_option():
+    assert ADDON["version"] == __version__
+    manual = (ROOT / "packaging/container/DOCS.md").read_text()
+    assert all(f"| `{option}` |" in manual for option in ADDON["schema"])
+    required = {name for name, form in ADDON["schema"].items() if not str(form).endswith("?")}
+    assert required == set(ADDON["options"])
+
+
+class Image:
+    def __init__(self, buildah):
+        self.buildah = buildah
+        settings = json.loads(run(*buildah, "inspect", "--type=image", "csi-agent"))["OCIv1"][
+            "config"
+        ]
+        self.entry, self.command = settings["Entrypoint"], settings["Cmd"]
+        self.container = run(*buildah, "from", "--pull=never", "csi-agent").strip()
+
+    def within(self, folder, *words, options=()):
+        """A command line as of `docker run`, or of `docker exec` while the daemon runs."""
+        volumes = [f"--volume={folder}/data:/data", f"--volume={folder}/run:/run"]
+        for name in ("data", "run"):
+            (folder / name).mkdir(exist_ok=True)
+        plain = ["--isolation=chroot", "--add-host=supervisor:127.0.0.1", *volumes, *options]
+        return [*self.buildah, "run", *plain, self.container, "--", *words]
+
+    @contextmanager
+    def running(self, folder, *words, options=()):
+        command = self.within(folder, *self.entry, *(words or self.command), options=options)
+        with subprocess.Popen(list(map(str, command))) as process:
+            try:
+                yield process
+            finally:
+                process.terminate()
+
+    def report(self, folder):
+        command = self.within(folder, "csi-agent", "status", "--json")
+        done = until(lambda: subprocess.run(command, capture_output=True, text=True).stdout)
+        return json.loads(done)
+
+
+@pytest.fixture(scope="module")
+def image(tmp_path_factory):
+    require(os.geteuid() == 0, "buildah's chroot isolation needs root")
+    store = tmp_path_factory.mktemp("images")
+    buildah = [program("buildah"), f"--root={store}/root", f"--runroot={store}/run"]
+    base = run(*buildah, "from", "scratch").strip()
+    run(*buildah, "copy", base, debootstrapped("bookworm"), "/")
+    # pip reaches its index from inside as it does from here.
+    run(*buildah, "copy", base, ssl.get_default_verify_paths().cafile, "/etc/host.crt")
+    index = [f"--env={key}={os.environ[key]}" for key in ["PIP_INDEX_URL"] if key in os.environ]
+    run(*buildah, "config", "--env=PIP_CERT=/etc/host.crt", *index, base)
+    run(*buildah, "commit", "--rm", base, "base")
+    engine = " ".join(buildah)
+    settings = [f"ENGINE={engine}", "BASE_IMAGE=localhost/base", "ARGS=--isolation=chroot"]
+    run("make", "-C", ROOT, "container", *settings)
+    yield Image(buildah)
+    run(*buildah, "rm", "--all")
+    run(*buildah, "rmi", "--all", "--force")
+    shutil.rmtree(store, ignore_errors=True)
+
+
+@contextmanager
+def broker(folder):
+    """Mosquitto with a password, as its add-on has."""
+    run(program("mosquitto_passwd"), "-cb", folder / "passwords", "addons", 'p@ss:"w/rd')
+    lines = ["user root", "listener 1883 127.0.0.1", f"password_file {folder}/passwords"]
+    (folder / "broker.conf").write_text("\n".join([*lines, f"log_dest file {folder}/broker.log\n"]))
+    with background(program("mosquitto"), "-c", folder / "broker.conf"):
+        yield lambda: (folder / "broker.log").read_text().count("u'addons'")
+
+
+@contextmanager
+def supervisor():
+    class Services(BaseHTTPRequestHandler):
+        def do_GET(self):
+            right = (self.path, self.headers["Authorization"]) == ("/services/mqtt", "Bearer ours")
+            service = {"host": "127.0.0.1", "port": 1883, "ssl": False, "protocol": "3.1.1"}
+            service |= {"username": "addons", "password": 'p@ss:"w/rd'}
+            self.send_response(200 if right else 403)
+            self.end_headers()
+            self.wfile.write(json.dumps({"result": "ok", "data": service}).encode())
+
+    with HTTPServer(("127.0.0.1", 80), Services) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield
+        server.shutdown()
+
+
+@pytest.mark.slow
+def test_it_counts_from_udp_without_root_and_keeps_its_name_and_site(image, network, tmp_path):
+    assert subprocess.run(image.within(tmp_path, "sh", "-c", "command -v gcc")).returncode
+    words = "run", "--source", "udp:0.0.0.0:5005,from=127.0.0.1"
+    with background("python3", "-c", BOARD, 5005):
+        with image.running(tmp_path, *words):
+            name = image.report(tmp_path)["room"]
+            run(*image.within(tmp_path, "csi-agent", "adapt", "--count", 0, "--samples", 10))
+        assert name.startswith("room-")
+        assert (tmp_path / "data/site/site.json").stat().st_uid != 0
+        with image.running(tmp_path, *words):
+            report = until(lambda: (r := image.report(tmp_path))["count"] is not None and r)
+    assert (report["room"], report["adapted"], report["count"]) == (name, True, 0)
+
+
+@pytest.mark.slow
+def test_it_works_for_edges_as_another_user(image, network, tmp_path):
+    (tmp_path / "data").mkdir()
+    os.chown(tmp_path / "data", 4321, 4321)
+    url = "mqtt://addons:p%40ss%3A%22w%2Frd@127.0.0.1"
+    words = "run", "--role", "worker", "--mqtt", url
+    edge = "--role", "edge", "--mqtt", url, "--source", "sim:people=2,speed=5"
+    with (
+        broker(tmp_path),
+        image.running(tmp_path, *words, options=["--user=4321:4321"]),
+        running(tmp_path, *edge) as daemon,
+    ):
+        daemon.report(lambda report: report["occupied"])
+
+
+@pytest.mark.slow
+def test_as_an_addon_it_takes_its_options_and_the_supervisors_broker(image, network, tmp_path):
+    (tmp_path / "data").mkdir()
+    options = ADDON["options"] | {
+        "sources": ["sim:people=2,speed=5"],
+        "token": TOKEN,
+        "capacity": 1,
+    }
+    (tmp_path / "data/options.json").write_text(json.dumps(options))
+    page = urllib.request.Request("http://127.0.0.1:8080/report")
+    page.add_header("Authorization", f"Bearer {TOKEN}")
+    names = set()
+    with broker(tmp_path) as logins, supervisor():
+        for start in (1, 2):
+            with image.running(tmp_path, options=["--env=SUPERVISOR_TOKEN=ours"]):
+                until(lambda: image.report(tmp_path)["occupied"])
+                until(lambda start=start: logins() >= start)
+                with urllib.request.urlopen(page) as reply:
+                    names.add(json.load(reply)["room"])
+    assert len(names) == 1 and names.pop().startswith("room-")
