@@ -12,7 +12,7 @@ TONE_SPACING_HZ = 312_500.0
 class Layout:
     """What the axes of a CSI matrix mean. Decoders reuse one instance per kind of frame."""
 
-    radio: str  # intel5300, ath9k, iwlwifi, mt76, nexmon or esp32
+    radio: str  # such as esp32: a name from radios.KINDS
     tones: np.ndarray  # int16 [tone]: true index of each stored tone, 0 at the channel's centre
     valid: np.ndarray  # bool [tone]: false for guards, nulls, junk and repeated tones
     antennas: tuple[int, ...]  # the physical antenna of each rx row, ascending
