@@ -104,9 +104,11 @@ static void fuzz_table(const uint8_t *data, size_t size) {
     uint8_t array = (data[0] >> 4) % ROLE_PHASE, other = array + (array % 2 == 0 && array);
     struct column columns[COLUMNS];
     for (int i = 0; i < COLUMNS; i++)
-        columns[i] = i < FIELDS - 1 ? (struct column){roles[i], '.', -1}
-                                    : (struct column){i % 2 ? other : array, ',',
-                                                      is_wide ? (i - FIELDS + 1) / 2 : -1};
+        columns[i] = i < FIELDS - 1
+                         ? (struct column){roles[i], '.', 0, false, -1}
+                         : (struct column){i % 2 ? other : array, data[1] & 64 ? ',' : '.',
+                                           is_wide * (COLUMNS - i), other == array,
+                                           is_wide ? (i - FIELDS + 1) / 2 : -1};
     table = (struct table){
         .columns = columns,
         .column_count = is_wide ? COLUMNS : FIELDS + (other != array),

@@ -38,7 +38,7 @@ def test_a_real_file_has_csireads_values_in_the_order_of_the_antennas():
         ("2000", (52, 2, 1), 0, 20, "iwlwifi"),
         ("2000", (242, 2, 2), 2, 80, "iwlwifi"),
         ("2100", (242, 2, 1), 3, 20, "iwlwifi"),
-        ("2100", (2020, 2, 1), 3, 160, "iwlwifi"),
+        ("2100", (2020, 1, 1), 3, 160, "iwlwifi"),
     ],
 )
 def test_every_card_agrees_with_csiread(tmp_path, card, shape, frame_format, width, radio):

@@ -89,6 +89,7 @@ class Capture:
         self.path = os.fspath(path)
         self._chip = chip
         self._start = head = _read_head(self.path)
+        self._head = b""
         self._first: Batch | None = None
         self._started, self._unpacking_loss = False, ""
         if head.startswith((_GZIP, *_UTF_16)):
@@ -140,6 +141,8 @@ class Capture:
             raise UserError(self._why_empty())
 
     def _pieces(self) -> Iterator[bytes]:
+        if len(self._head) < PIECE_BYTES and self._head:  # That was all of it.
+            return iter([self._head])
         start, pieces = self._start, self._stored()
         if start.startswith(_GZIP):
             pieces = _joined(self._unzipped())

@@ -37,13 +37,10 @@ class _Clock:
 def choose(head: bytes, found: Sheet, boards: list[bytes], table: Any) -> str:
     """Says in words where the times come from."""
     mixed = len(set(boards)) > 1
-    clocks = [
-        clock
-        for column in found.columns
-        if column.role == lib.ROLE_NONE and column.name.number is None
-        if (clock := _clock(column, boards))
-        if column.name.is_time or clock.is_hosts or not column.title
-    ]
+    free = [c for c in found.columns if c.role == lib.ROLE_NONE and c.name.number is None]
+    named = (_clock(column, boards) for column in free if column.name.is_time or not column.title)
+    others = (_clock(column, boards) for column in free)  # Dates show what they are.
+    clocks = list(filter(None, named)) or [clock for clock in others if clock and clock.is_hosts]
     if not clocks:
         return "none in the file (100 packets a second assumed)"
     # A board's own clock is the steadier, but several boards share only the host's.
@@ -54,9 +51,10 @@ def choose(head: bytes, found: Sheet, boards: list[bytes], table: Any) -> str:
     table.wraps = clock.tick_us == 1 and not clock.is_hosts
     table.own_clocks = mixed and min(_steps(_times(column, clock.tick_us)), default=0) < -1
     if clock.is_coarse:
-        more = sheet.read(head, rows=1000) or found
-        cells = next((c.cells for c in more.columns if c.title == column.title), column.cells)
-        counts = list(Counter(cells if column.title else column.cells).values())
+        cells = column.cells
+        if len(set(cells)) < 4 and (more := sheet.read(head, rows=1000)):  # too few whole seconds
+            cells = next((c.cells for c in more.columns if c.cells[:3] == cells[:3]), cells)
+        counts = list(Counter(cells).values())
         table.per_second = np.mean(counts[1:-1] or [max(counts)])
     title = f"field {column.title}" if column.title else f"column {found.columns.index(column) + 1}"
     return f"{title}, {'in ' + UNITS.get(clock.tick_us, 'days') if clock.tick_us else 'as dates'}"
@@ -105,6 +103,8 @@ def _clock(column: Column, boards: list[bytes]) -> _Clock | None:
 def _decimal_mark(column: Column) -> bytes:
     """The last mark, unless it sets off thousands."""
     cell = column.cells[-1]
+    if b"," not in cell and cell.count(b".") < 2 and column.name.tick_us not in (1, 1e-3):
+        return b"."
     mark = b"," if cell.rfind(b",") > cell.rfind(b".") else b"."
     is_whole = column.name.tick_us in (1, 1e-3) and all(map(_GROUPED.fullmatch, column.cells))
     return b"\0" if is_whole or any(cell.count(mark) > 1 for cell in column.cells) else mark

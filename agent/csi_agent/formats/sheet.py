@@ -4,7 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice, pairwise
+from string import ascii_letters, digits
 
 from csi_agent.formats import names
 from csi_agent.native import ffi, lib
@@ -15,7 +17,8 @@ MOST_CELLS = 8192
 HEADER_WITHIN = 200  # lines before the first row, as a board logs its start between them
 _SEPARATORS = b"\t;|,"
 _TOKENS = bytes.maketrans(b"123456789,;|\t([", b"000000000      ")
-_LONG_WORD = re.compile(rb"[A-Za-z0-9+/]{48}")
+_WORDS = bytes.maketrans(f"{ascii_letters}{digits}+/".encode(), b"a" * 64)
+_LONG_WORD = b"a" * 48  # of hex or base64
 # A header that numbers its columns, upwards or downwards.
 _COUNTING = re.compile(
     b"|".join(rb"[^\d.]+".join(b"%d" % n for n in range(1, 12)[::way]) for way in (1, -1))
@@ -27,7 +30,7 @@ _WRAPPED = re.compile(rb"\r?\n(?= +[-\d])")
 _ENCLOSED = re.compile(rb'"[^"]*"|\[[^]]*\]')
 
 
-@dataclass
+@dataclass(slots=True)
 class Column:
     title: str
     cells: list[bytes]
@@ -85,8 +88,9 @@ def separator_of(line: bytes) -> bytes:
     return max(counts, key=counts.__getitem__) if any(counts.values()) else b" "
 
 
-def titles_of(header: bytes, separator: bytes) -> list[str]:
-    return [cell.decode(errors="replace").strip(" \"'#") for cell in split(header, separator)]
+@lru_cache(maxsize=16)
+def titles_of(header: bytes, separator: bytes) -> tuple[str, ...]:
+    return tuple(cell.decode(errors="replace").strip(" \"'#") for cell in split(header, separator))
 
 
 def _is_wrapped(head: bytes) -> bool:
@@ -95,7 +99,7 @@ def _is_wrapped(head: bytes) -> bool:
 
 def _holds_values(line: bytes) -> bool:
     numbers = line.translate(_TOKENS, b"-+\"'\xe2\x88\x92").count(b" 0")
-    return numbers >= FEWEST_VALUES or _LONG_WORD.search(line) is not None
+    return numbers >= FEWEST_VALUES or _LONG_WORD in line.translate(_WORDS)
 
 
 def _from_json(lines: list[bytes]) -> Sheet:
@@ -109,7 +113,7 @@ def _from_json(lines: list[bytes]) -> Sheet:
 def _from_table(before: list[bytes], lines: list[bytes]) -> Sheet:
     for header in _headers(before):
         separator = separator_of(header)
-        titles, rows = titles_of(header, separator), _alike(lines, separator)
+        titles, rows = list(titles_of(header, separator)), _alike(lines, separator)
         if rows[0][0].strip(b' "').startswith(b"CSI") and _lacks_mark(titles, rows[0]):
             titles.insert(0, "")
         surplus, spill = len(rows[0]) - len(titles), -1

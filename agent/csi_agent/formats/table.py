@@ -6,6 +6,7 @@ The first rows show which named column is what, and in which units. C then reads
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import pi
 from typing import Any
 
@@ -37,15 +38,15 @@ class _Array:
     def name(self) -> names.Name:
         return self.columns[0].name
 
-    @property
+    @cached_property
     def is_unsigned_bytes(self) -> bool:
         """Small numbers of either sign, printed as 0 to 255, leave the middle empty."""
         rows = self.rows
-        if not (self.is_whole and rows.min() >= 0 and 224 < rows.max() < 256):
+        if not (rows.min() >= 0 and 224 < rows.max() < 256 and self.is_whole):
             return False
         return bool(np.mean(rows > 192) > 2 * np.mean((rows > 96) & (rows < 160)) + 0.1)
 
-    @property
+    @cached_property
     def live(self) -> np.ndarray:
         """Which values are not always zero."""
         return np.count_nonzero(self.rows, axis=0) > 0
@@ -59,7 +60,7 @@ class _Array:
         name, count = self.name, self.rows.shape[1]
         if self.encoding == lib.ENCODING_COMPLEX:
             return lib.ROLE_PAIRS
-        if name.is_derived or not self.rows.any():
+        if name.is_derived or not self.live.any():
             return None
         is_signed = self.rows.min() < 0
         if name.array == lib.ROLE_AMPLITUDE and is_signed and not name.in_decibels:
@@ -78,6 +79,8 @@ class _Array:
 
 
 class Decoder(StreamDecoder):
+    layout_of = staticmethod(esp32.layout_of)
+
     def __init__(self, head: bytes, found: Sheet) -> None:
         super().__init__()
         self._table = table = ffi.new("struct table *")
@@ -91,9 +94,7 @@ class Decoder(StreamDecoder):
         columns = found.columns
         if found.separator is None:
             columns = [column for column in columns if column.role != lib.ROLE_NONE]
-        self._columns = ffi.new(
-            "struct column[]", [(c.role, c.decimal[0], c.place) for c in columns]
-        )
+        self._columns = ffi.new("struct column[]", _described(columns))
         self._text = ffi.new(
             "char[]", found.header or "".join(f"{c.title}\0" for c in columns).encode()
         )
@@ -112,17 +113,15 @@ class Decoder(StreamDecoder):
 
     def _layout(self, kind: bytes) -> Layout:
         if kind not in self._layouts:
-            self._layouts[kind] = self._new_layout(Kind.unpack(kind))
+            fields = Kind.unpack(kind)
+            layout = self._as_listed(fields, known := super()._layout(kind)) or known
+            if fields.board > 1 or (fields.board and self._mixed):
+                name = ffi.string(self._table.boards[fields.board - 1]).decode(errors="replace")
+                layout = replace(layout, board=re.sub(r"[^\w.:-]+", "-", name))
+            self._layouts[kind] = layout
         return self._layouts[kind]
 
-    def _new_layout(self, kind: Kind) -> Layout:
-        layout = self._as_listed(kind) or esp32.layout_of(kind)
-        if kind.board > 1 or (kind.board and self._mixed):
-            name = ffi.string(self._table.boards[kind.board - 1]).decode(errors="replace")
-            return replace(layout, board=re.sub(r"[^\w.:-]+", "-", name))
-        return layout
-
-    def _as_listed(self, kind: Kind) -> Layout | None:
+    def _as_listed(self, kind: Kind, known: Layout) -> Layout | None:
         """Scripts keep some of the tones and do not say which. Those are taken in their order."""
         role = self._values.columns[0].role
         live = self._values.live
@@ -130,11 +129,21 @@ class Decoder(StreamDecoder):
             live = live[::2] | live[1::2]
         if len(live) != kind.tones or kind.fault:
             return None
-        valid = esp32.layout_of(kind).valid
-        if valid.any() and (role != lib.ROLE_AMPLITUDE or live[valid].all()):
+        if known.is_usable and (role != lib.ROLE_AMPLITUDE or live[known.valid].all()):
             return None
-        live[:2] = False  # They may be the buffer's first word.
+        live = live & (np.arange(kind.tones) >= 2)  # The first two may be junk.
         return kind.layout("esp32", np.arange(kind.tones) - kind.tones // 2, live)
+
+
+def _described(columns: list[Column]) -> list[tuple]:
+    """As C's `struct column`."""
+    described, run, is_straight = [], 0, True
+    for column, following in zip(columns[::-1], [None, *columns[:0:-1]], strict=True):
+        follows = following and (following.role, following.place) == (column.role, column.place + 1)
+        is_straight = not run or (is_straight and bool(follows))
+        run = run + 1 if column.place >= 0 else 0
+        described.append((column.role, column.decimal[0], run, is_straight, column.place))
+    return described[::-1]
 
 
 def _choose_values(found: Sheet, table: Any) -> _Array:
@@ -158,7 +167,7 @@ def _choose_values(found: Sheet, table: Any) -> _Array:
     values = chosen[0]
     for role, array in zip(roles, chosen, strict=True):
         width = 2 if role == lib.ROLE_PAIRS else 1
-        for place, column in enumerate(array.columns):
+        for place, column in enumerate(array.columns[: MOST_VALUES // width]):
             column.role, column.place = role, width * place if len(array.columns) > 1 else -1
     table.encoding, table.usual_count = values.encoding, values.rows.shape[1]
     table.unsigned_bytes = values.is_unsigned_bytes
@@ -175,12 +184,12 @@ def _arrays(found: Sheet) -> list[_Array]:
     numbered: dict[str, list[Column]] = {}
     arrays = []
     for column in found.columns:
-        if max(map(len, column.cells[:3]), default=0) > 2 * sheet.FEWEST_VALUES:
+        if column.cells and len(column.cells[len(column.cells) // 2]) > 2 * sheet.FEWEST_VALUES:
             arrays.append(_array([column], column.cells))
         if column.name.number is not None and found.separator:
             numbered.setdefault(column.name.plain, []).append(column)
     for columns in numbered.values():
-        if len(columns) >= sheet.FEWEST_VALUES:
+        if sheet.FEWEST_VALUES <= len(columns) <= MOST_VALUES:
             columns.sort(key=lambda column: column.name.number or 0)
             rows = [
                 b" ".join(row) for row in zip(*(c.cells for c in columns if c.cells), strict=True)
@@ -189,8 +198,10 @@ def _arrays(found: Sheet) -> list[_Array]:
                 rows = [row.replace(b",", b".") for row in rows]
                 for column in columns:
                     column.decimal = b","
-            rows = [re.sub(rb"(?i)n(an|ull|one|/a)", b"", row) for row in rows]
-            arrays.append(_array(columns, [row.replace("\u2212".encode(), b"-") for row in rows]))
+            text = b"\n".join(rows).lower().replace("\u2212".encode(), b"-")
+            for blank in (b"nan", b"null", b"none", b"n/a") if b"n" in text else ():
+                text = text.replace(blank, b"")
+            arrays.append(_array(columns, text.splitlines()))
     return [array for array in arrays if array]
 
 

@@ -1,9 +1,10 @@
 #include "cells.h"
 
 #include <math.h>
-#include <string.h>
 
-enum { MOST_DIGITS = 19, LONGEST_NUMBER = 64 };
+#include "bytes.h"
+
+enum { MOST_DIGITS = 19, LONGEST_NUMBER = 64, SHORTEST_RUN = 16 };
 
 static bool is_letter(uint8_t c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
 
@@ -52,7 +53,8 @@ static double power_of_ten(int exponent) {
     return exponent <= MOST_DIGITS ? POWERS[exponent] : pow(10, exponent);
 }
 
-bool cell_take_number(struct text *text, double *value) {
+// Takes digits off the front, with a point and an exponent if there are any.
+static bool take_number(struct text *text, double *value) {
     const uint8_t *at = text->at, *end = text->end;
     bool negative = at < end && *at == '-';
     at += negative || (at < end && *at == '+');
@@ -81,10 +83,20 @@ bool cell_take_number(struct text *text, double *value) {
     return true;
 }
 
+static bool take_value(struct text *text, float *value) {
+    double number;
+    if (!take_number(text, &number) || !(fabs(number) < LARGEST_VALUE)) return false;
+    *value = (float)number;
+    return true;
+}
+
 double cell_number(struct text text, uint8_t decimal) {
     static const char MINUS[] = "\u2212";
     uint8_t plain[LONGEST_NUMBER], *end = plain;
     text = text_trimmed(text);
+    double value;
+    struct text rest = text;
+    if (decimal == '.' && take_number(&rest, &value) && rest.at == rest.end) return value;
     if (text.end - text.at > LONGEST_NUMBER) return NAN;
     if (text.end - text.at > 3 && !memcmp(text.at, MINUS, 3)) *end++ = '-', text.at += 3;
     for (; text.at < text.end; text.at++) {
@@ -94,9 +106,8 @@ double cell_number(struct text text, uint8_t decimal) {
         else if (c < 0x80 && c != '.' && c != ',' && c != ' ' && c != '\'')
             *end++ = c;
     }
-    double value;
     text = (struct text){plain, end};
-    return cell_take_number(&text, &value) && text.at == end ? value : NAN;
+    return take_number(&text, &value) && text.at == end ? value : NAN;
 }
 
 // Takes the next run of digits, of at most `most`. Gives their number.
@@ -156,26 +167,29 @@ static bool skip_type_name(struct text *text) {
 
 // Python prints (1+2j), but also 2j.
 static bool take_complex(struct text *text, float *pair) {
-    if (!cell_take_value(text, pair)) return false;
+    if (!take_value(text, pair)) return false;
     pair[1] = 0;
     if (text->at < text->end && is_letter(*text->at)) {
         pair[1] = pair[0], pair[0] = 0;
     } else {
         while (text->at < text->end && *text->at == ' ') text->at++;
-        if (!cell_take_value(text, pair + 1) || text->at == text->end) return false;
+        if (!take_value(text, pair + 1) || text->at == text->end) return false;
     }
     return *text->at++ == 'j' || text->at[-1] == 'i';
 }
 
 static int numbers(struct text text, bool are_complex, float *values, int most) {
     int count = 0;
+    while (text.at < text.end && separates(*text.at)) text.at++;
+    for (int taken = !are_complex; taken && text.end - text.at > SHORTEST_RUN; count += taken)
+        taken = cell_take_run(&text, ',', ' ', values + count, most - count);
     while (text.at < text.end) {
         if (separates(*text.at)) {
             text.at++;
         } else if (count + are_complex >= most) {
             return 0;
         } else if (are_complex ? take_complex(&text, values + count)
-                               : cell_take_value(&text, values + count)) {
+                               : take_value(&text, values + count)) {
             count += 1 + are_complex;
             if (text.at < text.end && !separates(*text.at++)) return 0;
         } else if (text.at == text.end || !skip_type_name(&text)) {
@@ -185,8 +199,23 @@ static int numbers(struct text text, bool are_complex, float *values, int most) 
     return count;
 }
 
+// Digits with nothing between them.
+VECTORISED static bool unspaced_hex(const uint8_t *restrict digits, int count,
+                                    float *restrict values) {
+    uint8_t all_digits = 1;
+    for (int i = 0; i < 2 * count; i++)
+        all_digits &= ((uint8_t)(digits[i] - '0') < 10) | ((uint8_t)((digits[i] | 0x20) - 'a') < 6);
+    for (int i = 0; i < count; i++) {
+        uint16_t pair = le16(digits + 2 * i), nibbles = (pair & 0x0F0F) + 9 * (pair >> 6 & 0x0101);
+        values[i] = (int8_t)(nibbles << 4 | nibbles >> 8);
+    }
+    return all_digits;
+}
+
 static int hex_bytes(struct text text, float *values, int most) {
-    int count = 0;
+    int size = (int)(text.end - text.at), count = 0;
+    if (size % 2 == 0 && size / 2 <= most && unspaced_hex(text.at, size / 2, values))
+        return size / 2;
     for (const uint8_t *at = text.at; at < text.end;) {
         int high = text_hex_digit(*at), low = text.end - at > 1 ? text_hex_digit(at[1]) : -1;
         if ((high | low) >= 0 && count < most)
@@ -203,7 +232,7 @@ static int hex_bytes(struct text text, float *values, int most) {
 
 int cell_values(struct text text, enum encoding encoding, float *values, int most) {
     if (encoding == ENCODING_BASE64) return text_base64(text, values, most);
-    if (encoding == ENCODING_HEX) return hex_bytes(text, values, most);
+    if (encoding == ENCODING_HEX) return hex_bytes(text_trimmed(text), values, most);
     return numbers(text, encoding == ENCODING_COMPLEX, values, most);
 }
 

@@ -152,26 +152,40 @@ static bool queue_row(struct decoder *decoder, struct table *table, const struct
     return true;
 }
 
-// Takes a cell that holds one of an array's values. Blank ones pad a short row.
-INLINE bool take_placed(const struct table *table, const struct column *column, struct text *row,
-                        struct arrays *arrays, int *filled) {
-    int width = table->encoding == ENCODING_COMPLEX ? 2 : 1, end = column->place + width;
-    if (end > ESP32_MOST_VALUES) return false;
-    float *value = arrays->of[column->role] + column->place;
-    struct text rest = *row;
-    if (width == 1 && cell_take_value(&rest, value) && rest.at < rest.end &&
-        *rest.at == table->separator) {
-        row->at = rest.at + 1;
-    } else {
-        struct text cell = cell_next(row, table->separator);
-        if (text_is_blank(cell) || (*text_trimmed(cell).at | 0x20) == 'n') return true;
-        if (width == 2 ? cell_values(cell, ENCODING_COMPLEX, value, 2) != 2
-                       : !(fabsf(*value = (float)cell_number(cell, column->decimal)) < 1e15f))
-            return false;
+INLINE void place(const struct column *column, const float *value, int width,
+                  struct arrays *arrays) {
+    int end = column->place + width;
+    memcpy(arrays->of[column->role] + column->place, value, (size_t)width * sizeof *value);
+    if (width && end > arrays->count[column->role]) arrays->count[column->role] = end;
+}
+
+// Takes cells that each hold one of an array's values, and gives how many values; -1 if one is bad.
+// Blank cells pad a short row.
+static int take_placed(const struct table *table, const struct column *column, struct text *row,
+                       struct arrays *arrays) {
+    float values[2 * ESP32_MOST_VALUES];
+    int width = table->encoding == ENCODING_COMPLEX ? 2 : 1, filled = 0, run = column->run;
+    if (width == 1 && column->decimal == '.') {
+        uint8_t separator = table->separator;
+        for (int taken = 1; taken && filled < run; filled += taken)
+            taken = cell_take_run(row, separator, separator, values + filled, run - filled);
+        if (column->is_straight)
+            place(column, values, filled, arrays);
+        else
+            for (int i = 0; i < filled; i++) place(column + i, values + i, 1, arrays);
+        column += filled;
     }
-    *filled += width;
-    if (end > arrays->count[column->role]) arrays->count[column->role] = end;
-    return true;
+    for (int left = run - filled; left && row->at < row->end; left--, column++) {
+        struct text cell = cell_next(row, table->separator);
+        if (text_is_blank(cell) || (*text_trimmed(cell).at | 0x20) == 'n') continue;  // NaN, null
+        if (width == 2
+                ? cell_values(cell, ENCODING_COMPLEX, values, 2) != 2
+                : !(fabsf(*values = (float)cell_number(cell, column->decimal)) < LARGEST_VALUE))
+            return -1;
+        place(column, values, width, arrays);
+        filled += width;
+    }
+    return filled;
 }
 
 static bool take_row(struct decoder *decoder, struct table *table, struct text row) {
@@ -182,8 +196,10 @@ static bool take_row(struct decoder *decoder, struct table *table, struct text r
     bool sound = true;
     for (int i = 0; i < table->column_count && row.at < row.end; i++) {
         const struct column *column = table->columns + i;
-        if (column->place >= 0) {
-            sound &= take_placed(table, column, &row, &arrays, &filled);
+        if (column->run) {
+            int taken = take_placed(table, column, &row, &arrays);
+            if (taken < 0) return false;
+            filled += taken, i += column->run - 1;
             continue;
         }
         struct text cell = row;

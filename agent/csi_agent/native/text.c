@@ -87,23 +87,6 @@ bool text_address(struct text text, uint64_t *address) {
     return true;
 }
 
-int text_array(struct text text, float *values, int most) {
-    // The closing bracket stops every loop below, so none has to watch for the end.
-    const uint8_t *at = text.at, *close = memchr(at, ']', (size_t)(text.end - at));
-    if (!close) return 0;
-    for (int count = 0;;) {
-        while (is_separator(*at)) at++;
-        if (at == close) return count;
-        bool negative = *at == '-';
-        const uint8_t *first = at += negative;
-        unsigned value = 0;
-        while (text_is_digit(*at)) value = 10 * value + (unsigned)(*at++ - '0');
-        if (at == first || at - first > 4 || count == most) return 0;
-        values[count++] = (float)(int)(negative ? -value : value);
-        if (at != close && !is_separator(*at++)) return 0;
-    }
-}
-
 static int base64_digit(uint8_t c) {
     if (c >= 'A' && c <= 'Z') return c - 'A';
     if (c >= 'a' && c <= 'z') return c - 'a' + 26;

@@ -27,6 +27,5 @@ struct text text_field(struct text *rest, uint8_t separator);
 bool text_integer(struct text text, int64_t *value);
 bool text_address(struct text text, uint64_t *address);
 
-// These give the number of values, or 0 if the text is anything else or has more than `most`.
-int text_array(struct text after_bracket, float *values, int most);
+// Gives the number of values, or 0 if the text is anything else or has more than `most`.
 int text_base64(struct text text, float *signed_bytes, int most);

@@ -28,8 +28,10 @@ enum encoding { ENCODING_DECIMAL, ENCODING_COMPLEX, ENCODING_HEX, ENCODING_BASE6
 
 struct column {
     uint8_t role;
-    uint8_t decimal;  // the mark in a cell of one number; other marks set off thousands
-    int16_t place;    // in its array, if each value has a column; otherwise -1
+    uint8_t decimal;   // the mark in a cell of one number; other marks set off thousands
+    int16_t run;       // how many columns from this one on have a place
+    bool is_straight;  // Those places follow each other in one array.
+    int16_t place;     // in its array, if each value has a column; otherwise -1
 };
 
 struct table {
