@@ -44,7 +44,7 @@ def drawn(page, part):
 
 
 def test_a_stopped_daemon_is_a_growing_gap_and_its_counts_outlast_a_restart(page, room, proxy):
-    with room.running(*room.sim("speed=3")):
+    with room.running(*room.sim("speed=1")):
         room.enter("2")
         page.goto(proxy.url)
         until(lambda: len(drawn(page, "area")) >= 3)
@@ -55,9 +55,9 @@ def test_a_stopped_daemon_is_a_growing_gap_and_its_counts_outlast_a_restart(page
     def gap_after_counts():
         return [x for x in drawn(page, "gaps") if x > max(drawn(page, "area"))]
 
-    until(lambda: len(gap_after_counts()) >= 4)
+    until(lambda: len(gap_after_counts()) >= 6)
     assert_legible(page)
-    with room.running(*room.sim("speed=3")):
+    with room.running(*room.sim("speed=1")):
         expect(page.locator("#state")).to_have_text("Counting")
         page.reload()  # Now only the daemon can know of the earlier counts.
         until(lambda: any(x > min(drawn(page, "area"), default=600) for x in drawn(page, "gaps")))

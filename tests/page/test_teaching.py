@@ -76,7 +76,7 @@ def test_the_next_step_leads_from_the_empty_room_to_a_count(page, room, daemon, 
     expect(page.locator("#count")).to_contain_text("1")
     installer.reads_well()
 
-    installer.tap("Add a visit: 1 person", "#labels")
+    installer.tap("Add a visit of 1 person", "#labels")
     expect(installer.labels.last).to_contain_text("2 visits")
     installer.tap("Undo")
     expect(installer.labels.last).to_contain_text("1 visit")
@@ -178,7 +178,7 @@ def test_a_changed_link_offers_one_fresh_start(page, room, installer):
 
 def test_removing_the_empty_room_warns(daemon, installer):
     installer.arrive(0, 1)
-    installer.tap(re.compile("Remove.*empty room"), "#labels")
+    installer.tap("Remove the empty room", "#labels")
     installer.agree("Without")
     expect(installer.labels).to_have_count(1)
     expect(installer.outcome).to_have_class("note warn")
@@ -212,7 +212,7 @@ def test_labels_are_read_as_people_type_them(page, room, daemon, installer):
 def test_a_refused_lesson_offers_what_can_be_done(room, daemon, installer):
     installer.arrive(0, 1)
     room.enter("0")
-    installer.tap(re.compile("Redo.*1 person"), "#labels")
+    installer.tap("Redo 1 person", "#labels")
     installer.agree("1 person")
     expect(installer.outcome).to_have_class("note bad")
     installer.reads_well()

@@ -14,8 +14,8 @@ export function onRequest(listener) {
   announce = listener;
 }
 
-export function button(action, properties = {}) {
-  return html("button", { type: "button", title: action.detail, onclick: () => take(action), ...properties }, action.text);
+export function button(action, properties = {}, text = action.text) {
+  return html("button", { type: "button", title: action.detail, onclick: () => take(action), ...properties }, text);
 }
 
 async function take(action) {

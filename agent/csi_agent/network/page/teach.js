@@ -9,6 +9,7 @@ import * as where from "./where.js";
 import { moment, sentence, span } from "./words.js";
 
 const RETRY_MS = 5000;
+const SHORT_TEXTS = { redo: "Redo", add: "Add a visit", remove: "Remove" }; // beside the label's name
 
 let guide = null;
 let revision = null; // of the report that last made us ask
@@ -77,11 +78,7 @@ function draw(latest) {
 
 function row({ name, samples, taught, visits, actions: offered }) {
   const about = `${visits.length} ${visits.length === 1 ? "visit" : "visits"} · ${span(samples)} · ${moment(taught)}`;
-  const buttons = offered.map((action) => {
-    const button = actions.button(action, { ariaLabel: action.text.includes(name) ? action.text : `${action.text}: ${name}` });
-    button.textContent = { redo: "Redo", add: "Add a visit", remove: "Remove" }[action.name] ?? action.text;
-    return button;
-  });
+  const buttons = offered.map((action) => actions.button(action, { ariaLabel: action.text }, SHORT_TEXTS[action.name]));
   return html("li", {}, html("span", {}, sentence(name), html("small", {}, about)), html("div", { className: "actions" }, ...buttons));
 }
 

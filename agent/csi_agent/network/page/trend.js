@@ -11,7 +11,10 @@ const thisSecond = () => Math.floor(Date.now() / 1000);
 // `past` has the agent's count for each second up to now.
 export function recall(past) {
   const first = thisSecond() - past.length + 1;
-  past.forEach((count, index) => count === null || counts.set(first + index, count));
+  past.forEach((count, index) => {
+    const beginsGap = count === null && past[index - 1] != null && !counts.has(first + index);
+    if (count !== null || beginsGap) counts.set(first + index, count);
+  });
   draw();
 }
 
