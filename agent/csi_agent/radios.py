@@ -36,8 +36,9 @@ KINDS = {
         "NexmonSource",
         driver="brcmfmac",
         named_by_interface=True,
-        if_silent='It measures only with mode = "monitor" under [radio]. Check the channel '
-        "(`nexutil -k`), the `sender`, and that no firewall drops UDP port 5500.",
+        if_silent='It measures only with mode = "monitor" under [radio]. Check the `sender`, that '
+        "no firewall drops UDP port 5500, and the channel with `nexutil -k`. If that prints "
+        "errors, build nexutil with USE_VENDOR_CMD=1.",
         if_damaged="If the firmware is unusual, name the chip: nexmon:wlan0,chip=43455c0.",
     ),
     "iwlwifi": Kind(

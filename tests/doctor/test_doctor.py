@@ -89,7 +89,7 @@ def test_through_the_daemon_it_finds_frames_without_csi_and_leaves_the_radio_be(
         ("intel5300", "connector_log", "0", "connector_log=0x1"),
         ("iwlwifi", "iwlwifi/device/iwlmvm/csi_enabled", "0", "radio up"),
         ("nexmon", "csi-test0/phy80211/rfkill0/soft", "1", "rfkill unblock"),
-        ("nexmon", "all/rp_filter", "1", "conf.all.rp_filter=0"),
+        ("nexmon", "all/rp_filter", "1", "radio up"),
     ],
 )
 def test_a_host_setting_that_silences_a_radio_is_named(

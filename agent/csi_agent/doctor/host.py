@@ -66,9 +66,8 @@ def _blocks(name: str) -> Iterator[Finding]:
 def _nexmon(name: str) -> Iterator[Finding]:
     for scope in ("all", name):
         if _setting(IPV4_SETTINGS / scope / "rp_filter") not in (None, "0"):
-            advice = f"Run `sudo sysctl net.ipv4.conf.{scope}.rp_filter=0`, or set the radio up."
-            found = "Reverse-path filtering drops the firmware's datagrams."
-            yield Finding(FAULT, "filter", found, advice)
+            found = f"Reverse-path filtering on `{scope}` drops the firmware's datagrams."
+            yield Finding(FAULT, "filter", found, SET_UP)
 
 
 def _tuning(name: str) -> Iterator[Finding]:
