@@ -13,13 +13,14 @@ import numpy as np
 from csi_agent.batch import Batch, Chunk
 from csi_agent.errors import UserError
 from csi_agent.formats import atheros, feitcsi, intel5300, nexmon, picoscenes, recording, text
-from csi_agent.formats.decoder import AMPLITUDES, CUT_SHORT, DAMAGED, NO_CSI, StreamDecoder
+from csi_agent.formats.decoder import AMPLITUDES, CUT_SHORT, DAMAGED, NO_CSI, Packed, StreamDecoder
 from csi_agent.formats.encode import SIMULATED_MARK
 from csi_agent.native import lib
 
 Decoder = StreamDecoder | recording.Reader
 
 PIECE_BYTES = 256 * 1024  # Small enough that its packets are still in cache when used.
+PACKED_PIECE_BYTES = 2 * PIECE_BYTES  # Those that stay packed are mostly never touched.
 # Nearly every file shows what it is at once; a damaged one may take longer.
 _LOOKS = (400, 8192, PIECE_BYTES)
 _MARK_WITHIN = 4096
@@ -89,7 +90,7 @@ class Capture:
         self.path = os.fspath(path)
         self._chip = chip
         self._start = head = _read_head(self.path)
-        self._head = b""
+        self._head, self._piece_bytes = b"", PIECE_BYTES
         self._first: Batch | None = None
         self._started, self._unpacking_loss = False, ""
         if head.startswith((_GZIP, *_UTF_16)):
@@ -130,10 +131,12 @@ class Capture:
             self.skipped.clear()
             _, self._decoder = self._recognise()
             self._decoder.skipped = self.skipped
-        self._started, self._first = True, None
+        self._started, self._first, self._piece_bytes = True, None, PIECE_BYTES
         for chunk in self._decoder.read(self._pieces(), packed):
             if self._first is None:
                 self._first = chunk[0]
+                if isinstance(self._first.csi, Packed):
+                    self._piece_bytes = PACKED_PIECE_BYTES
             yield chunk
         if self._unpacking_loss and not self.skipped[self._unpacking_loss]:
             self.skipped[self._unpacking_loss] = 1
@@ -157,7 +160,7 @@ class Capture:
         if len(self._start) == PIECE_BYTES:
             with io.FileIO(self.path) as file:
                 file.seek(PIECE_BYTES)
-                yield from iter(partial(file.read, PIECE_BYTES), b"")
+                yield from iter(lambda: file.read(self._piece_bytes), b"")
 
     def _unzipped(self) -> Iterator[bytes]:
         """As much as can be unpacked."""
