@@ -9,7 +9,8 @@ from zoneinfo import ZoneInfo
 
 from playwright.sync_api import sync_playwright
 
-from csi_agent.report import ACTIVE
+from csi_agent.methods.contract import Answer
+from csi_agent.report import ACTIVE, answered, make_report
 from daemons import running, until
 from peers import fetch, settings
 from support import ROOT, free_port, program
@@ -134,3 +135,9 @@ def assert_legible(page):
 def sign_in(page, token=TOKEN):
     page.get_by_label("Token").fill(token)
     page.get_by_role("button", name="Open").click()
+
+
+def report_of(count, **more):
+    """As a lone agent puts it on the broker."""
+    signal = {"packets": 1, "rate_hz": 1, "losses": {}, "receivers": {}}
+    return make_report(1, "", False, answered(Answer("ok", count)), signal, True, []) | more

@@ -8,9 +8,7 @@ from urllib.parse import quote
 
 from playwright.sync_api import expect
 
-from browsing import MARKUP, TOKEN, ZONE, assert_legible, sign_in
-from csi_agent.methods.contract import Answer
-from csi_agent.report import answered, make_report
+from browsing import MARKUP, TOKEN, ZONE, assert_legible, report_of, sign_in
 from daemons import until
 from peers import settings, store_history, working
 
@@ -57,15 +55,11 @@ def test_the_day_and_the_week_show_use_and_peak(page, room, proxy):
 def test_a_thousand_rooms_with_those_that_need_attention_first(
     page, room, proxy, broker, subscriber
 ):
-    def report(count, **more):
-        signal = {"packets": 1, "rate_hz": 1, "losses": {}, "receivers": {}}
-        return make_report(1, "", False, answered(Answer("ok", count)), signal, True, []) | more
-
     silent = {"state": "no_signal", "rate_hz": 0, "silent_s": 9, "sender": None, "link": None}
     reports = {
-        "Aula": report(4, capacity=3, page="javascript:alert(1)"),
-        "Booth": report(0, adapted=False, receivers={"door": silent}),
-        "Café": report(2, page="http://127.0.0.1:1/"),
+        "Aula": report_of(4, capacity=3, page="javascript:alert(1)"),
+        "Booth": report_of(0, adapted=False, receivers={"door": silent}),
+        "Café": report_of(2, page="http://127.0.0.1:1/"),
     }
 
     def lists(*texts):

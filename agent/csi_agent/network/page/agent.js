@@ -10,6 +10,7 @@ export const inWords = (failure) => (failure instanceof Refusal ? failure.messag
 
 const token = () => sessionStorage.getItem("token") ?? localStorage.getItem("token");
 export const hasToken = () => token() !== null;
+export const staysSignedIn = () => localStorage.getItem("token") !== null;
 
 export function forgetToken() {
   for (const storage of [sessionStorage, localStorage]) storage.removeItem("token");

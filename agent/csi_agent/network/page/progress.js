@@ -6,6 +6,7 @@ import { moment, sentence } from "./words.js";
 
 const PHASES = { countdown: "to get ready", gathering: "left", fitting: "working" };
 const VERDICTS = { good: "good", fair: "warn", poor: "bad" };
+const GOOD_SCORE = 0.8;
 
 let wasRunningIn = null;
 
@@ -41,11 +42,17 @@ function showRunning({ phase, title, message, remaining_s, gathered, samples, le
   write($("progress-aside"), asides.filter(Boolean).join(" "));
 }
 
-function showOutcome({ phase, title, time, message, warnings, meter }) {
-  const tone = { failed: "bad", done: warnings.length ? "warn" : (VERDICTS[meter?.verdict] ?? "good") }[phase];
-  $("outcome").className = `note ${tone ?? ""}`;
+function showOutcome(progress) {
+  const { title, time, message, warnings } = progress;
+  $("outcome").className = `note ${tone(progress)}`;
   write($("outcome-when"), `${title} · ${moment(time)}`);
-  write($("outcome-text"), [message, ...warnings].map(sentence).join("\n"));
+  fill($("outcome-text"), [message, ...warnings], (text) => html("p", {}, sentence(text)));
+}
+
+function tone({ phase, warnings, meter, score }) {
+  if (phase !== "done") return phase === "failed" ? "bad" : "";
+  if (warnings.length || score?.right < GOOD_SCORE * score?.seconds) return "warn";
+  return VERDICTS[meter?.verdict] ?? "good";
 }
 
 function showMeter(meter, running) {
@@ -54,8 +61,7 @@ function showMeter(meter, running) {
   fill($("meter"), receivers.map(([name]) => name), () => html("li", {}, html("span", {}), html("span", {}), bar()));
   receivers.forEach(([name, { now_db, db, level, verdict }], index) => {
     const [text, pill, bar] = $("meter").children[index].children;
-    const shown = running ? now_db : db;
-    text.replaceChildren(`Receiver ${name}`, html("small", {}, shown === null ? "" : ` ${Math.round(shown)} dB above the noise`));
+    text.replaceChildren(`Receiver ${name}`, html("small", {}, `${Math.round(running ? now_db : db)} dB above the noise`));
     write(pill, sentence(verdict));
     pill.className = `pill ${VERDICTS[verdict] ?? ""}`;
     bar.hidden = !running;

@@ -38,7 +38,7 @@ export async function stayConnected(follow, showAway) {
 
 async function signIn() {
   const token = html("input", { type: "password", autocomplete: "current-password", pattern: "\\s*[!-~]+\\s*", required: true });
-  const stay = html("input", { type: "checkbox" });
+  const stay = html("input", { type: "checkbox", checked: agent.staysSignedIn() });
   const hint = agent.hasToken() ? "That token is not right." : "It is under [http] in the agent's config file.";
   const form = html(
     "form",

@@ -87,5 +87,6 @@ actions.onRequest(async (reply) => {
   writeOrHide($("teach-problem"), sentence(problem));
   await refresh();
   $("teach-title").focus({ preventScroll: true });
-  $("teach").scrollIntoView({ block: $("teach").offsetHeight > innerHeight ? "start" : "nearest" });
+  // On a phone the live count leaves the screen, and so cannot pass for the number being taught.
+  $("teach").scrollIntoView({ block: matchMedia("(min-width: 48rem)").matches ? "nearest" : "start" });
 });
