@@ -178,6 +178,19 @@ def test_an_edge_says_why_its_worker_refuses_it(tmp_path, broker):
     assert (report["state"], report["count"]) == ("no_worker", None)
 
 
+def test_an_edge_s_twin_neither_disturbs_it_nor_takes_its_answers(tmp_path, broker):
+    as_edge = "--role", "edge", "--mqtt", broker.url, "--source"
+    (tmp_path / "twin").mkdir()
+    with working(tmp_path, broker), running(tmp_path, *as_edge, "sim:speed=5") as edge:
+        edge.report(lambda report: report["count"] == 0)
+        with running(tmp_path / "twin", *as_edge, "sim:speed=5,people=2") as twin:
+            report = twin.report(lambda report: report["t"] > 10)
+            assert (report["count"], report["attention"][0]["kind"]) == (None, "twin")
+            with Client(edge.socket) as client:
+                assert client.request("labels")["labels"] == []
+            edge.report(lambda r: r["count"] == 0 and r["attention"][0]["kind"] == "twin")
+
+
 def test_the_manual_s_broker_rules_let_a_building_work(tmp_path):
     manual = (ROOT / "docs" / "network.md").read_text()
     rules = re.findall(r"^    ((?:pattern|user|topic) .*)", manual, re.MULTILINE)

@@ -117,19 +117,21 @@ class Broker:
             delay_s = min(2 * delay_s, LAST_RETRY_S)
 
     def _greet(self) -> None:
-        assert self._session
-        client = self._session.client
+        self._speak_up()
         log.info("connected to %s as %s", self._address, self._status_topic.rpartition("/")[0])
         self._problem = None
+
+    def _speak_up(self) -> None:
+        """Also when a twin comes or goes: it may have spoken for us, or we kept silent."""
+        if not (self._session and self._session.ready):
+            return
+        client = self._session.client
         own = {self._claim_topic: self._hear_claim, self._status_topic: self._hear_status}
         handlers = self._handlers | {topic: (handler, False) for topic, handler in own.items()}
         for topic, (handler, retained) in handlers.items():
             receive = partial(self._receive, handler, retained, topic in own)
             client.message_callback_add(topic, receive)
         client.subscribe([(topic, 0) for topic in handlers])
-        self._speak_up()
-
-    def _speak_up(self) -> None:
         self._claim(self.twins.claim)
         if self.connected:
             for callback in self.on_connect:
@@ -142,7 +144,7 @@ class Broker:
             await asyncio.sleep(twins.REPEAT_S)
             self._claim(self.twins.claim)
             if self.twins.forget():
-                self._carry_on()
+                self._speak_up()
 
     def _claim(self, payload: str) -> None:
         if self._session:
@@ -159,12 +161,7 @@ class Broker:
         """We are here, so it speaks of a twin, or of this process's forerunner."""
         if payload == OFFLINE.encode() and not self._is_leaving:
             self.twins.forget(silent_s=0)
-            self._carry_on()
-
-    def _carry_on(self) -> None:
-        """Subscribing again brings back what the broker has kept."""
-        if self._session and self._session.ready:
-            self._greet()
+            self._speak_up()
 
     def _receive(
         self, handler: Handler, retained: bool, always: bool, _: Any, __: Any, message: MQTTMessage
