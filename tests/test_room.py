@@ -5,10 +5,12 @@ import msgpack
 import pytest
 
 from csi_agent.label import EMPTY, Label
-from csi_agent.room import Room
+from csi_agent.methods.contract import Answer
+from csi_agent.room import SAVE_S, Room
 from csi_agent.sensing.pipeline import Pipeline
 from csi_agent.sensing.receiver import Receivers
 from csi_agent.teaching.changes import teach
+from daemons import until
 from signals import STRAY, Levels, Live, cuts, gather, steady
 
 ANSWER = ("count", "occupied", "confidence", "zone", "positions")
@@ -149,3 +151,65 @@ def test_a_live_room_notices_what_another_process_does_to_its_site(site):
     report = settle(live)
     assert (report["adapted"], "moved or deleted" in report["site_problem"]) == (True, True)
     assert not site.exists()
+
+
+def test_a_receiver_that_no_longer_hears_its_room_is_marked_while_the_rest_answer():
+    live = Live()
+    live.room.method.trackers[0].step = lambda _: Answer(count=1, changed=("b",))
+    report = live.run(3, names=("a", "b"))[-1]
+    assert [report["receivers"][name]["state"] for name in "ab"] == ["ok", "room_changed"]
+    assert report["count"] == 1
+
+
+def test_a_stranger_that_falls_silent_is_forgotten(site):
+    live = Live(site)
+    live.run(3)
+    live.run(3, names=("1", "garage"))
+    assert list(live.run(8)[-1]["receivers"]) == ["1"]
+
+
+def test_the_reason_says_why_most_packets_are_unusable():
+    report = replay([steady(0, 2, valid=False)])[0]
+    assert report["reason"].startswith("Most packets cannot be used. The packets were recorded")
+
+
+def learned(live):
+    return live.room.method.trackers[-1].resumed
+
+
+def experienced(site):
+    """Its tracker's state is the number of long gaps that it has seen."""
+    live = Live(site)
+    live.run(3)
+    live.run(8, names=())
+    assert learned(live) == 1
+    return live
+
+
+def test_what_a_tracker_learned_outlives_a_restart_and_a_lesson(site):
+    experienced(site).room.close()
+    assert learned(live := Live(site)) == 1
+    assert 0 <= live.room.method.trackers[-1].age_s < 600
+    live.teach(3, count=2)
+    assert learned(live) == 1
+    live.teach(1, count=0, fresh=True)
+    assert learned(live) == 0
+
+
+def test_it_is_not_given_to_another_model_a_fresh_site_or_a_replay(site):
+    experienced(site).room.close()
+    before = {path: path.read_bytes() for path in site.iterdir()}
+    replay([steady(0, SAVE_S + 1, rate_hz=3)], site=site, method=(method := Levels()))
+    assert method.trackers[0].resumed == 0
+    assert {path: path.read_bytes() for path in site.iterdir()} == before
+    assert learned(Live(site, Levels("other"))) == 0
+    teach(site, Levels(), [gather(EMPTY)], fresh=True)
+    assert learned(Live(site)) == 0
+
+
+def test_it_is_stored_now_and_then_so_a_kill_loses_little(site):
+    live = experienced(site)
+    assert not (site / "tracker.msgpack").exists()
+    live.run(SAVE_S, rate_hz=3)
+    until((site / "tracker.msgpack").exists)
+    assert learned(Live(site)) == 1

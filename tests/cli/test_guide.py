@@ -137,3 +137,35 @@ def test_with_no_terminal_it_teaches_the_empty_room_and_says_how_to_go_on(daemon
     assert "the empty room" in agent(*daemon.adapt, "--list").stdout
     agent(*daemon.adapt, "--remove", "--count", 0)
     assert not daemon.ask("status")["adapted"]
+
+
+def test_a_refused_lesson_can_be_kept_without_walking_again_and_undone(daemon):
+    daemon.enter("2")
+    assert "--force" in agent(*daemon.adapt, "--count", 0, check=False).stderr
+    progress = daemon.ask("progress")
+    assert "--" not in progress["message"]
+    assert [action["name"] for action in progress["actions"]] == ["retry", "keep"]
+    with Client(daemon.socket) as client:
+        client.request(**progress["actions"][1]["request"])
+    daemon.until(lambda report: report["adapted"])
+    assert "Undid" in agent(*daemon.adapt, "--undo").stdout
+    assert daemon.labels() == []
+
+
+def test_the_walk_test_on_a_terminal_and_without_one(daemon):
+    check = ["check", "--socket", daemon.socket, "--samples", "30", "--countdown", "20"]
+    assert "nothing has been taught" in agent(*check, check=False).stderr
+    for people in ("0", "1"):
+        daemon.enter(people)
+        agent(*daemon.adapt, "--count", people)
+    assert "of 20 seconds" in agent(*check, "--count", 1, stdin=subprocess.DEVNULL).stdout
+    with terminal(check) as (process, answer):
+        answer("How many people", "")
+        for people in ("0", "1"):
+            daemon.enter(people)
+            answer("Enter to start", "")
+            answer("the site was right in")
+        answer("In this whole check")
+        answer("Add this visit", "y")
+        assert process.wait(60) == 0
+    assert [len(entry["visits"]) for entry in daemon.ask("labels")["labels"]] == [2, 2]

@@ -2,6 +2,7 @@ import json
 import os
 import random
 import resource
+import shutil
 import signal
 import stat
 import time
@@ -9,19 +10,25 @@ import traceback
 import zlib
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 from timeit import timeit
 
 import numpy as np
 import pytest
 
+from csi_agent import methods
 from csi_agent.errors import UserError
 from csi_agent.label import Label
-from csi_agent.site import fitting
+from csi_agent.room import Room
+from csi_agent.sensing.receiver import Receivers
+from csi_agent.simulator import Simulation
+from csi_agent.site import fitting, notes
 from csi_agent.site.store import reading
-from csi_agent.teaching.changes import MAX_UNDOS, remove, teach, undo
-from signals import Levels, gather
-from support import require
+from csi_agent.teaching.changes import MAX_LABELS, MAX_UNDOS, remove, teach, undo
+from csi_agent.teaching.gathering import Gathering
+from signals import Levels, cuts, gather
+from support import ROOT, require
 
 ROUNDS = int(os.environ.get("FUZZ_INPUTS", 400))
 
@@ -240,6 +247,66 @@ def test_fuzzed_files_are_refused_or_mean_the_same(site):
         except UserError:
             refused(site, "damaged|newer")
         (site / name).write_bytes(files[name])
+
+
+def test_a_fuzzed_note_is_whole_or_ignored(site):
+    rng, note = random.Random(2), {"a": [1, 2.5, "text"] * 9}
+    notes.write(site, "note", note)
+    content = (path := site / "note.msgpack").read_bytes()
+    assert notes.read(site, "note", dict) == note
+    for _ in range(ROUNDS):
+        path.write_bytes(mangled(rng, content))
+        assert notes.read(site, "note", dict) in (note, None)
+    assert levels(site) == [1, 2]
+
+
+def test_killed_while_it_writes_a_note_the_old_one_or_the_new_is_there(site):
+    rng = random.Random(0)
+    notes.write(site, "note", [0] * 9999)
+    for _ in range(30):
+        pid = fork(lambda: [notes.write(site, "note", [n] * 9999) for n in count()])
+        time.sleep(rng.uniform(0, 0.01))
+        os.kill(pid, signal.SIGKILL)
+        os.waitpid(pid, 0)
+        assert len(set(notes.read(site, "note", list))) == 1
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        lambda n: Label(zone=f"{n:03}" + "\u0436" * 61),
+        lambda n: Label(positions=((n / 7, -n / 3),)),
+    ],
+    ids=["zones", "positions"],
+)
+def test_a_site_at_the_limits_loads_and_one_more_label_is_refused(tmp_path, label):
+    room, method = Simulation(seed=1, antennas=1, streams=1), methods.load()
+    room.walk(1)
+    gathering, receivers = Gathering(Label(1), 5, {}), Receivers(None)
+    for _, heard in cuts(room.advance(5)):
+        gathering.add(receivers.observe(heard, {}))
+    lessons = [replace(gathering.finish(), label=label(n)) for n in range(MAX_LABELS + 1)]
+    teach(tmp_path, method, lessons[1:])
+    with pytest.raises(UserError, match="at most 256 labels"):
+        teach(tmp_path, method, lessons[:1])
+    assert Room(method, tmp_path).report["adapted"]
+
+
+def test_a_site_of_format_1_is_migrated_whole_by_its_first_change(tmp_path):
+    def samples():
+        with reading(site) as opened:
+            return [
+                (visit.label, visit.time, [s["1"].csi.tobytes() for s in opened.seconds(visit)])
+                for visit in opened.visits
+            ]
+
+    site, method = shutil.copytree(ROOT / "tests/fixtures/site-v1", tmp_path / "s"), methods.load()
+    before = samples()
+    assert [(label.count, len(seconds)) for label, _, seconds in before] == [(0, 12), (2, 12)]
+    remove(site, method, Label(2))
+    assert (json.loads((site / "site.json").read_text())["format"], samples()) == (2, before[:1])
+    undo(site, method)
+    assert samples() == before
 
 
 def test_nonsense_behind_right_checksums_is_refused_in_words(site):

@@ -1,13 +1,21 @@
 import threading
 from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from csi_agent.errors import UserError
 from csi_agent.room import OPERATIONS
+from csi_agent.site import fitting, store
+from csi_agent.teaching.changes import MAX_UNDOS
+from daemons import until
 from signals import Levels, Live
+
+ZONES = st.sampled_from(["desk", "sofa", "door"])
 
 
 @pytest.fixture
@@ -112,6 +120,212 @@ def test_fresh_teaches_a_changed_link(live):
 def test_every_receiver_of_the_site_must_take_part(live):
     live.teach(1, names=("a", "b"), count=0)
     assert "Receiver b gave 0 of 10" in live.teach(2, names=("a",), count=1)["message"]
+
+
+def offered(actions):
+    return {action["name"]: action for action in reversed(actions)}
+
+
+def press(live, action, **options):
+    """As a view does, but with short lessons."""
+    request = action["request"]
+    live.room.handle(request | ({"samples": 10} if "samples" in request else {}))
+    return live.finish(**options)
+
+
+def test_the_guide_leads_from_the_empty_room_through_the_counts(live):
+    texts = []
+    for level in (1, 2, 3):
+        guide = live.ask("guide")
+        texts.append(guide["actions"][0]["text"])
+        assert press(live, guide["actions"][0], level=level)["phase"] == "done"
+        assert live.room.report["guide_revision"] != guide["revision"]
+        assert live.room.report["guide_revision"] == live.ask("guide")["revision"]
+    assert texts == ["Teach the empty room", "Teach 1 person", "Teach 2 people"]
+
+
+def test_a_double_tap_starts_once_and_undoes_once(live):
+    live.teach(1, count=0)
+    request = live.ask("guide")["actions"][0]["request"]
+    first, second = live.room.handle(request), live.room.handle(request)
+    assert (second["id"], second["phase"]) == (first["id"], "countdown")
+    undo = offered(live.finish()["actions"])["undo"]
+    for _ in range(2):
+        assert "Undid teaching 1 person" in press(live, undo)["message"]
+    assert names(live) == ["the empty room"]
+
+
+def test_an_undo_that_was_offered_before_another_change_takes_nothing_back(live):
+    undo = offered(live.teach(1, count=0)["actions"])["undo"]
+    live.teach(2, count=1)
+    assert "Nothing was undone" in press(live, undo)["message"]
+    assert len(names(live)) == 2
+
+
+def test_starting_afresh_is_asked_for_erases_only_when_saved_and_can_be_undone(live):
+    for count in (0, 1):
+        live.teach(1 + count, count=count)
+    fresh = offered(live.ask("guide")["actions"])["fresh"]
+    assert "Erase" in fresh["confirm"]
+    live.room.handle(live.room.handle(fresh["request"])["actions"][0]["request"])
+    live.teach(5, zone="desk")
+    assert len(names(live)) == 3
+    done = press(live, fresh)
+    assert names(live) == ["the empty room"]
+    press(live, offered(done["actions"])["undo"])
+    assert (len(names(live)), live.run(3, level=5)[-1]["zone"]) == (3, "desk")
+
+
+def test_a_changed_link_is_offered_one_way_on(live):
+    for count in (0, 1, 2):
+        live.teach(1 + count, count=count)
+    assert "--" not in live.run(10, channel=11)[-1]["reason"]
+    actions = live.ask("guide")["actions"]
+    assert (actions[0]["name"], "teach" in offered(actions)) == ("fresh", False)
+    press(live, actions[0], channel=11)
+    assert live.ask("guide")["actions"][0]["text"] == "Teach 1 person"
+
+
+def test_removing_the_empty_room_warns_before_and_after(live):
+    for count in (0, 1):
+        live.teach(1 + count, count=count)
+    remove = offered(live.ask("labels")["labels"][0]["actions"])["remove"]
+    assert "Without the empty room" in remove["confirm"]
+    assert "Without the empty room" in press(live, remove)["warnings"][0]
+
+
+def test_a_zone_is_one_however_it_is_typed_and_a_known_label_is_a_redo(live):
+    live.teach(2, zone="Big Sofa")
+    live.teach(3, positions=[[1.5, 2]])
+    assert list(offered(live.ask("guide", zone="big  sofa")["actions"])) == ["add", "redo"]
+    assert live.ask("guide", positions=[[1.5, 2]])["actions"][0]["text"].startswith("Redo")
+    live.teach(2, zone="big sofa", add=True)
+    assert [len(entry["visits"]) for entry in live.ask("labels")["labels"]] == [2, 1]
+    assert live.room.report["zones"] == ["Big Sofa"]
+
+
+def test_the_outcome_outlives_a_restart_and_a_lesson_cut_short_can_be_tried_again(tmp_path):
+    done = (live := Live(tmp_path)).teach(1, count=0)
+    live.run(100)
+    live.room.close()
+    assert (live := Live(tmp_path)).ask("guide")["progress"] == done
+    live.ask("adapt", count=1, samples=10)
+    live.run(5)
+    live.room.close()
+    progress = (live := Live(tmp_path)).ask("progress")
+    assert (progress["phase"], progress["cause"], progress["id"]) == ("failed", "interrupted", 2)
+    assert press(live, offered(progress["actions"])["retry"])["phase"] == "done"
+    assert names(live) == ["the empty room", "1 person"]
+
+
+def test_a_lesson_that_was_saved_just_before_a_kill_is_not_called_lost(tmp_path):
+    (live := Live(tmp_path)).ask("adapt", count=0, samples=5)
+    while live.ask("progress")["phase"] != "fitting":
+        live.run(1)
+    until(lambda: store.contents(tmp_path).visits)
+    assert Live(tmp_path).ask("progress")["phase"] == "done"
+
+
+def test_a_site_that_was_moved_away_can_start_afresh_or_come_back(live, tmp_path):
+    live.teach(1, count=0)
+    live.teach(2, count=1)
+    site, away = tmp_path / "site", tmp_path / "away"
+    live.room.close()
+    site.rename(away)
+    until(lambda: "site_problem" in live.run(1)[-1])
+    assert live.ask("guide")["actions"][0]["name"] == "fresh"
+    live.room.close()
+    assert not site.exists()
+    away.rename(site)
+    until(lambda: "site_problem" not in live.run(1)[-1])
+    assert len(names(live)) == 2
+
+
+def test_the_walk_test_says_how_often_the_site_was_right_and_adds_the_visit(live):
+    for count in (0, 1, 2):
+        live.teach(1 + count, count=count)
+    step = offered(live.ask("guide")["actions"])["check"]
+    first = press(live, step, level=1)
+    assert "the empty room, the site was right in 7 of 7 seconds" in first["message"]
+    second = press(live, offered(first["actions"])["check"], level=3)
+    assert second["score"] == {"right": 7, "seconds": 14}
+    assert "0 of 7 seconds. When wrong, it mostly said 2 people" in second["message"]
+    assert [len(entry["visits"]) for entry in live.ask("labels")["labels"]] == [1, 1, 1]
+    press(live, offered(second["actions"])["save"])
+    assert [len(entry["visits"]) for entry in live.ask("labels")["labels"]] == [2, 2, 1]
+
+
+def test_the_verdict_names_a_mistake_only_where_the_site_makes_it(live):
+    def teach(level, count):
+        live.run(2, level=level)
+        live.ask("adapt", count=count, samples=20)
+        done = live.finish(level=level)
+        assert "%" not in done["message"]
+        return " ".join(done["warnings"])
+
+    assert "mostly said" not in teach(1, 0) + teach(2, 1)
+    assert "mostly said 1 person for 2 people" in teach(2, 2)
+
+
+class Site(RuleBasedStateMachine):
+    """`held` is what the user was told: each visit's zone and level, oldest first."""
+
+    def __init__(self):
+        super().__init__()
+        self.folder = TemporaryDirectory()
+        self.live = Live(Path(self.folder.name))
+        self.held, self.past = [], []
+
+    def change(self, outcome, held):
+        assert (outcome["phase"] == "done") == (held is not None), outcome
+        if held is not None:
+            self.past, self.held = [*self.past, self.held][-MAX_UNDOS:], held
+
+    @rule(zone=ZONES, level=st.integers(1, 99), how=st.sampled_from(["", "", "add", "fresh"]))
+    def teach(self, zone, level, how):
+        kept = [v for v in self.held if how == "add" or (v[0] != zone and how != "fresh")]
+        outcome = self.live.teach(level, zone=zone, **({how: True} if how else {}))
+        self.change(outcome, [*kept, (zone, level)])
+
+    @rule(zone=ZONES)
+    def remove(self, zone):
+        self.live.ask("remove", zone=zone)
+        kept = [visit for visit in self.held if visit[0] != zone]
+        self.change(self.live.finish(), kept if kept != self.held else None)
+
+    @rule(zone=ZONES, fresh=st.booleans(), seconds=st.integers(0, 8), restart=st.booleans())
+    def break_off(self, zone, fresh, seconds, restart):
+        self.live.ask("adapt", zone=zone, fresh=fresh, samples=10)
+        self.live.run(seconds)
+        self.restart() if restart else self.live.ask("cancel")
+        assert "as it was" in self.live.ask("progress")["message"]
+
+    @rule()
+    def undo(self):
+        self.live.ask("undo")
+        assert (self.live.finish()["phase"] == "done") == bool(self.past)
+        self.held = self.past.pop() if self.past else self.held
+
+    @rule()
+    def restart(self):
+        self.live.room.close()
+        self.live = Live(Path(self.folder.name))
+
+    @invariant()
+    def it_loads_and_holds_what_the_user_was_told(self):
+        for method in (Levels(), Levels("another model")):
+            head = fitting.load(Path(self.folder.name), method).head
+            visits = zip(head["zones"], head["levels"], strict=True) if head else []
+            assert list(visits) == self.held
+        assert set(names(self.live)) == {f'zone "{zone}"' for zone, _ in self.held}
+
+    def teardown(self):
+        self.live.room.close()
+        self.folder.cleanup()
+
+
+TestAnySeriesOfChanges = Site.TestCase
+TestAnySeriesOfChanges.settings = settings(max_examples=12, stateful_step_count=25)
 
 
 VALUES = st.recursive(

@@ -96,8 +96,6 @@ def _teach_from_files(args: argparse.Namespace, label: Label) -> None:
     method = methods.load(args.model)
     links = {} if args.fresh else changes.links_to_keep(store.contents(args.site), label, args.add)
     lesson = _gather(args, label, _by_receiver(args), links)
-    if not args.force:  # before a folder is made for it
-        changes.refuse_if_moved(lesson)
     tell(*changes.teach(args.site, method, [lesson], args.fresh, args.add, args.force))
 
 

@@ -1,14 +1,18 @@
 """Arrays and samples as values that msgpack can carry, checked on the way back in."""
 
 import re
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
+from typing import Annotated, Any
 
 import numpy as np
 
 from csi_agent.errors import UserError
 from csi_agent.features.sample import MAX_PACKETS, MAX_TONES, Sample
-from csi_agent.schema import check
+from csi_agent.methods.contract import Second
+from csi_agent.schema import Within, check
 
+MAX_RUN_S = 64
 PLAIN_TYPE = re.compile(r"[<>|][biufcU][0-9]{1,9}")
 
 
@@ -33,6 +37,33 @@ def pack_arrays(arrays: dict[str, np.ndarray]) -> dict[str, list]:
 
 def unpack_arrays(packed: Any) -> dict[str, np.ndarray]:
     return {name: unpack_array(each) for name, each in check(packed, dict, "the arrays").items()}
+
+
+def pack_runs(seconds: Iterable[Second]) -> Iterator[list]:
+    """Features, with seconds of one form stacked: a large site has tens of thousands of them."""
+
+    def form(second: Second) -> list:
+        return [
+            (name, key, a.shape) for name, arrays in second.items() for key, a in arrays.items()
+        ]
+
+    for _, alike in groupby(seconds, form):
+        while run := list(islice(alike, MAX_RUN_S)):
+            stacks = {
+                name: pack_arrays({key: np.stack([s[name][key] for s in run]) for key in arrays})
+                for name, arrays in run[0].items()
+            }
+            yield [len(run), stacks]
+
+
+def unpack_run(packed: Any) -> list[Second]:
+    length, stacks = check(packed, tuple[Annotated[int, Within(1, MAX_RUN_S)], dict], "a run")
+    run: list[Second] = [{name: {} for name in stacks} for _ in range(length)]
+    for name, arrays in stacks.items():
+        for key, stack in unpack_arrays(arrays).items():
+            for second, array in zip(run, stack, strict=True):
+                second[name][key] = array
+    return run
 
 
 def pack_sample(sample: Sample) -> list:

@@ -17,9 +17,9 @@ from csi_agent.site.folder import Folder, Stored, create, opened
 from csi_agent.site.manifest import Contents, Manifest, Visit, from_map, to_map
 from csi_agent.site.packing import (
     pack_array,
-    pack_arrays,
+    pack_runs,
     unpack_array,
-    unpack_arrays,
+    unpack_run,
     unpack_sample,
 )
 
@@ -53,10 +53,10 @@ class Site:
 
     def seconds(self, visit: Visit) -> Iterator[dict[str, Sample]]:
         """A visit's consecutive seconds; a silent one is empty."""
-        return self._read(visit.file, lambda second: _by_receiver(second, unpack_sample))
+        return self._read(visit.file, _second)
 
     def features(self, stored: Stored) -> list[Second]:
-        return list(self._read(stored, lambda second: _by_receiver(second, unpack_arrays)))
+        return [second for run in self._read(stored, unpack_run) for second in run]
 
     def head(self, stored: Stored) -> Head:
         return dict(self._read(stored, _named_array))
@@ -66,8 +66,7 @@ class Site:
         return self._store("samples", seconds)
 
     def store_features(self, seconds: Iterable[Second]) -> Stored:
-        packed = ({name: pack_arrays(arrays) for name, arrays in s.items()} for s in seconds)
-        return self._store("features", packed)
+        return self._store("features", pack_runs(seconds))
 
     def store_head(self, head: Head) -> Stored:
         return self._store("head", ([name, pack_array(array)] for name, array in head.items()))
@@ -150,5 +149,5 @@ def _named_array(entry: Any) -> tuple[str, np.ndarray]:
     return name, unpack_array(packed).copy()
 
 
-def _by_receiver(second: Any, unpack: Callable[[Any], Item]) -> dict[str, Item]:
-    return {name: unpack(packed) for name, packed in check(second, dict, "a second").items()}
+def _second(entry: Any) -> dict[str, Sample]:
+    return {name: unpack_sample(packed) for name, packed in check(entry, dict, "a second").items()}

@@ -44,6 +44,9 @@ def teach(
     `fresh` forgets all that the site held. `force` keeps lessons that would be refused.
     `skip_refused` leaves those out, and teaches the rest.
     """
+    if not (force or skip_refused):  # before a folder is made for them
+        for lesson in (lessons := list(lessons)):
+            refuse_if_moved(lesson)
     with writing(path) as site:
         before = Contents() if fresh else _with_levels(site)
         contents, warnings, new = before, [], 0

@@ -8,7 +8,6 @@ import logging
 import time
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Future
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict
@@ -30,7 +29,8 @@ from csi_agent.site.keeper import Keeper
 from csi_agent.site.manifest import Manifest
 from csi_agent.teaching import changes, placement, requests
 from csi_agent.teaching.changes import Outcome
-from csi_agent.teaching.gathering import MAX_BYTES, SAMPLES, Gathered, Gathering
+from csi_agent.teaching.draft import REFUSED, Draft
+from csi_agent.teaching.gathering import SAMPLES, Gathering
 from csi_agent.teaching.guide import CHECK_SAMPLES, PLACEMENT_S, Offers
 from csi_agent.teaching.scoring import Tally, grace_s
 
@@ -38,23 +38,8 @@ STALL_S = 20  # without a sample
 PATIENCE = 5  # seconds allowed per sample
 DRAFT_S = 3600  # how long an unsaved draft is kept
 SHOWN_S = 60  # how long an outcome stays in the reports
-REFUSED = "refused"  # the draft in which a refused lesson waits for the user to insist
-INSISTABLE = ("movement", "contradiction")
 
 log = logging.getLogger(__name__)
-
-
-@dataclass
-class _Draft:
-    """Lessons that reach the site together or not at all."""
-
-    name: str | None = None
-    fresh: bool = False
-    add: bool = False
-    force: bool = False
-    run: str | None = None
-    lessons: dict[Label, Gathered] = field(default_factory=dict)
-    tallies: dict[Label, Tally] = field(default_factory=dict)  # of a walk test
 
 
 class _Note(TypedDict):
@@ -74,7 +59,7 @@ class Flow:
         self._remembers = remembers
         self._placement: placement.Placement | None = None
         self._tally: Tally | None = None
-        self._draft = _Draft()
+        self._draft = Draft()
         self._job: Future[Outcome] | None = None
         self._age_s = SHOWN_S  # of the phase
         self._progress = new_progress()
@@ -131,7 +116,7 @@ class Flow:
         elif self._placement:
             self._measure(self._placement, observations)
         elif self._age_s == DRAFT_S:
-            self._draft = _Draft()
+            self._draft = Draft()
 
     def close(self) -> None:
         """Wait for a change that is under way, and note how it went."""
@@ -184,29 +169,17 @@ class Flow:
 
     def _actions(self) -> list[Action]:
         """What follows from the task as it stands."""
-        offers, draft, progress = self._offers(), self._draft, self._progress
-        phase, kind, cause = progress["phase"], progress["kind"], progress["cause"]
-        if self.needs_samples:
-            return [offers.action("cancel", "Cancel", {"op": "cancel", "id": progress["id"]})]
+        offers, progress = self._offers(), self._progress
+        if self._active:
+            return [offers.cancel()] * self.needs_samples
         actions = []
-        if phase == "failed" and cause == "link_changed":
-            actions.append(offers.fresh())
-        if phase == "failed" and kind in ("lesson", "check", "placement"):
-            confirm = offers.fresh()["confirm"] if self._request.get("fresh") else None
-            actions.append(offers.action("retry", "Try again", self._request, confirm=confirm))
-        if phase == "failed" and cause in INSISTABLE and draft.lessons and self._was_saving:
-            request = {"op": "save", "draft": draft.name, "force": True}
-            confirm = "Keep it although it may spoil the answers? It can be undone."
-            actions.append(offers.action("keep", "Keep it anyway", request, confirm=confirm))
-        if kind == "check" and phase not in ACTIVE:
-            labels = sorted(offers.manifest.contents.labels, key=lambda label: label.people)
-            unchecked = [label for label in labels if label not in draft.tallies]
-            actions += [offers.check(x, draft.name) for x in unchecked[: phase == "done"]]
-            if draft.lessons:
-                request = {"op": "save", "draft": draft.name}
-                actions.append(offers.action("save", "Add this visit to the site", request))
-        elif phase == "done" and self._was_saving and kind != "undo":
-            actions += offers.undo() if self._site_revision == offers.manifest.revision else []
+        if progress["phase"] == "failed":
+            waiting = self._draft if self._changes_site and self._draft.lessons else None
+            actions = offers.remedies(progress["cause"], self._request, waiting)
+        if progress["kind"] == "check":
+            actions += offers.rest_of_check(self._draft, progress["phase"] == "done")
+        elif progress["phase"] == "done" and self._changes_site and progress["kind"] != "undo":
+            actions += offers.undo() * (self._site_revision == offers.manifest.revision)
         return actions
 
     # Starting a task
@@ -216,11 +189,11 @@ class Flow:
         return self._progress["phase"] in ACTIVE
 
     @property
-    def _was_saving(self) -> bool:
-        """The task changes the site, as opposed to measuring, or filling a draft."""
-        kind = self._progress["kind"]
-        return kind in ("save", "remove", "undo") or (
-            kind == "lesson" and not self._request.get("draft")
+    def _changes_site(self) -> bool:
+        """The task does, as opposed to measuring or filling a draft."""
+        op = self._request.get("op")
+        return op in ("save", "remove", "undo") or (
+            op == "adapt" and not self._request.get("draft")
         )
 
     def _is_repeat(self, request: Mapping[str, Any]) -> bool:
@@ -235,7 +208,9 @@ class Flow:
             samples = request.get("samples", PLACEMENT_S)
             self._begin(request, "Measuring the placement", placement.INSTRUCTION, None, samples)
             return
-        path = self._site()
+        path = self._folder()
+        if self._keeper.problem and not self._keeper.gone:
+            raise UserError(self._keeper.problem)
         if op == "undo":
             which = request.get("revision"), request.get("run")
             self._begin(request, "Undoing the last change")
@@ -252,17 +227,12 @@ class Flow:
 
     def _start_gathering(self, request: dict[str, Any], label: Label, heard: Iterable[str]) -> None:
         contents, is_check = self._keeper.manifest.contents, request["op"] == "check"
-        name = request.get("draft") or ("check" if is_check else None)
-        draft = self._draft
-        if not (request.get("draft") and name == draft.name and draft.lessons):
+        name, draft = request.get("draft"), self._draft
+        if name != draft.name or not draft.lessons:
+            name = name or ("check" if is_check else REFUSED)
             add = is_check or request.get("add", False)
-            draft = _Draft(name, request.get("fresh", False), add, run=request.get("run"))
-        if sum(lesson.size_bytes for lesson in draft.lessons.values()) > MAX_BYTES:
-            raise UserError(f"The draft holds over {MAX_BYTES >> 20} MB; save it first.")
-        if draft.lessons:
-            links = next(iter(draft.lessons.values())).links
-        else:
-            links = {} if draft.fresh else changes.links_to_keep(contents, label, draft.add)
+            draft = Draft(name, request.get("fresh", False), add, run=request.get("run"))
+        links = draft.links_for(label, contents)
         force = request.get("force", False)
         samples = request.get("samples", CHECK_SAMPLES if is_check else SAMPLES)
         self.gathering = Gathering(label, samples, links, heard, patient=not (force or is_check))
@@ -273,18 +243,18 @@ class Flow:
 
     def _save(self, request: dict[str, Any]) -> None:
         name, draft = request.get("draft"), self._draft
-        if name is None or name != draft.name or not draft.lessons:
+        if name != draft.name or not draft.lessons:
             raise UserError(
                 f"There is no draft {quoted(name, 80)}: nothing waits to be saved. "
                 "Another lesson, a restart or an hour's wait ends one."
             )
         draft.force |= request.get("force", False)
         self._begin(request, "Saving")
-        self._job = self._keeper.submit(partial(self._teach, draft))
+        self._job = self._keeper.submit(partial(draft.save, self._folder(), self._method))
 
-    def _site(self) -> Path:
-        if self._keeper.path is None or (self._keeper.problem and not self._keeper.gone):
-            raise UserError(self._keeper.problem or "This room has no site folder.")
+    def _folder(self) -> Path:
+        if self._keeper.path is None:
+            raise UserError("This room has no site folder.")
         return self._keeper.path
 
     def _begin(
@@ -315,21 +285,17 @@ class Flow:
         self._progress["left_out"] = gathering.seen - gathering.gathered
         if self._tally and not gathering.idle_s and gathering.seen > grace_s(gathering.samples):
             self._tally.add(self.answer)
-            self._score(self._draft.tallies | {gathering.label: self._tally})
+            self._progress["score"] = self._draft.score(self._tally)
         if gathering.complete:
             self._enter("fitting", "Checking the samples. Everyone is free to move.")
-            self._job = self._keeper.submit(
-                partial(self._keep, gathering, self._draft, self._tally)
-            )
+            if self._changes_site:
+                work = partial(self._draft.save, self._folder(), self._method, gathering)
+            else:
+                work = partial(self._draft.keep, gathering, self._tally)
+            self._job = self._keeper.submit(work)
         elif gathering.idle_s > STALL_S or self._age_s > STALL_S + PATIENCE * gathering.samples:
             got = f"{gathering.gathered} of {gathering.samples} samples"
             self._fail(gathering.refusal(f"Timed out after {self._age_s} s with {got}"))
-
-    def _score(self, tallies: Mapping[Label, Tally]) -> None:
-        self._progress["score"] = {
-            "right": sum(tally.right for tally in tallies.values()),
-            "seconds": sum(tally.seconds for tally in tallies.values()),
-        }
 
     def _measure(self, meter: placement.Placement, observations: Mapping[str, Observation]) -> None:
         self._progress["meter"] = meter.add(observations)
@@ -347,30 +313,6 @@ class Flow:
     def _cancel(self) -> None:
         if not self._read_meter():
             self._enter("cancelled", "Cancelled. The site is as it was.")
-
-    def _keep(self, gathering: Gathering, draft: _Draft, tally: Tally | None) -> Outcome:
-        """In the background, as is `_teach`."""
-        lesson = gathering.finish()
-        if draft.name and not draft.force:
-            changes.refuse_if_moved(lesson)
-        draft.lessons[lesson.label] = lesson
-        if tally:
-            draft.tallies[lesson.label] = tally
-            return Outcome(_check_words(lesson.label, draft.tallies), lesson.warnings)
-        if draft.name:
-            return Outcome(f"Gathered {lesson.label}.", lesson.warnings)
-        draft.name = REFUSED  # It stays there only if it is.
-        return self._teach(draft)
-
-    def _teach(self, draft: _Draft) -> Outcome:
-        assert self._keeper.path
-        lessons, options = (
-            [*draft.lessons.values()],
-            (draft.fresh, draft.add, draft.force, draft.run),
-        )
-        outcome = changes.teach(self._keeper.path, self._method, lessons, *options)
-        draft.lessons.clear()
-        return outcome
 
     # Ending it
 
@@ -411,15 +353,3 @@ class Flow:
         elif self._active:
             words = f"{title} was cut short when the agent stopped. The site is as it was."
             self._fail(Refused(words, "interrupted"))
-
-
-def _check_words(label: Label, tallies: Mapping[Label, Tally]) -> str:
-    tally = tallies[label]
-    words = f"With {label}, the site was right in {tally.right} of {tally.seconds} seconds."
-    if tally.right < tally.seconds:
-        words += f" When wrong, it mostly said {tally.usual_mistake()}."
-    if len(tallies) > 1:
-        right = sum(each.right for each in tallies.values())
-        seconds = sum(each.seconds for each in tallies.values())
-        words += f" In this whole check it was right {right / seconds:.0%} of the time."
-    return words

@@ -10,6 +10,7 @@ from csi_agent.report import Action, LabelEntry
 from csi_agent.site.manifest import Manifest
 from csi_agent.teaching import placement
 from csi_agent.teaching.changes import WITHOUT_EMPTY
+from csi_agent.teaching.draft import Draft
 from csi_agent.teaching.gathering import SAMPLES
 
 LEAVING_S, SETTLING_S = 15, 5  # countdowns
@@ -51,10 +52,13 @@ class Offers:
         labels = [EMPTY, *(Label(n, activity=activity) for n in range(1, people + 1))]
         return [self.lesson(label) for label in labels]
 
-    def walk_test(self, people: int | None = None, draft: str | None = None) -> list[Action]:
+    def walk_test(self, people: int | None = None) -> list[Action]:
         """A step for each label that so many people can play, the fewest people first."""
-        labels = sorted(self.manifest.contents.labels, key=lambda label: label.people)
-        return [self.check(x, draft) for x in labels if people is None or x.people <= people]
+        return [
+            self.check(x, f"check {self.after}")
+            for x in self._by_people()
+            if people is None or x.people <= people
+        ]
 
     def for_label(self, label: Label) -> list[Action]:
         contents = self.manifest.contents
@@ -62,6 +66,27 @@ class Offers:
             return [self.fresh()]
         label = contents.spelled(label)
         return [self.lesson(label), *([self.add(label)] if label in contents.labels else [])]
+
+    def remedies(
+        self, cause: str | None, request: Mapping[str, Any], waiting: Draft | None
+    ) -> list[Action]:
+        """For a request that failed. `waiting` holds the lessons that the site refused."""
+        actions = [self.fresh()] * (cause == "link_changed")
+        if request["op"] in ("adapt", "check", "placement"):
+            confirm = self.fresh()["confirm"] if request.get("fresh") else None
+            actions.append(self._action("retry", "Try again", request, confirm=confirm))
+        if waiting and cause in ("movement", "contradiction"):
+            insist = {"op": "save", "draft": waiting.name, "force": True}
+            confirm = "Keep it, although it may spoil the answers? It can be undone."
+            actions.append(self._action("keep", "Keep it anyway", insist, confirm=confirm))
+        return actions
+
+    def rest_of_check(self, draft: Draft, go_on: bool) -> list[Action]:
+        unchecked = [label for label in self._by_people() if go_on and label not in draft.tallies]
+        save = self._action(
+            "save", "Add this visit to the site", {"op": "save", "draft": draft.name}
+        )
+        return [self.check(x, draft.name) for x in unchecked[:1]] + [save] * bool(draft.lessons)
 
     def entries(self) -> list[LabelEntry]:
         return [
@@ -90,18 +115,18 @@ class Offers:
         confirm = erase + "It can be undone." if self.manifest.contents.labels else None
         return self._acted("fresh", "Start afresh with the empty room", EMPTY, confirm, fresh=True)
 
-    def check(self, label: Label, draft: str | None) -> Action:
-        fields = {"op": "check", "samples": CHECK_SAMPLES, "draft": draft or f"check {self.after}"}
+    def check(self, label: Label, draft: str) -> Action:
+        fields = {"op": "check", "samples": CHECK_SAMPLES, "draft": draft}
         return self._acted("check", f"Check {label}", label, None, **fields)
 
     def remove(self, label: Label) -> Action:
         confirm = f"Remove {label}?" + f" {WITHOUT_EMPTY}" * (label == EMPTY)
         request = {"op": "remove", **label.to_map()}
-        return self.action("remove", f"Remove {label}", request, confirm=confirm)
+        return self._action("remove", f"Remove {label}", request, confirm=confirm)
 
     def undo(self) -> list[Action]:
         return [
-            self.action(
+            self._action(
                 "undo",
                 f"Undo {last.what}",
                 {"op": "undo", "revision": last.revision, "run": last.run},
@@ -111,9 +136,15 @@ class Offers:
 
     def placement(self) -> Action:
         request = {"op": "placement", "samples": PLACEMENT_S, "delay_s": 0}
-        return self.action("placement", "Measure the placement", request, placement.INSTRUCTION)
+        return self._action("placement", "Measure the placement", request, placement.INSTRUCTION)
 
-    def action(
+    def cancel(self) -> Action:
+        return self._action("cancel", "Cancel", {"op": "cancel", "id": self.after})
+
+    def _by_people(self) -> list[Label]:
+        return sorted(self.manifest.contents.labels, key=lambda label: label.people)
+
+    def _action(
         self,
         name: str,
         text: str,
@@ -136,4 +167,4 @@ class Offers:
         """One in which people act a label out."""
         delay_s = LEAVING_S if label == EMPTY else SETTLING_S
         request = {"op": "adapt", **label.to_map(), "samples": SAMPLES, "delay_s": delay_s}
-        return self.action(name, text, request | fields, label.instruction(), confirm)
+        return self._action(name, text, request | fields, label.instruction(), confirm)

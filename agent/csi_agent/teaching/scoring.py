@@ -17,7 +17,7 @@ class Tally:
     """The answers that were given while one label was true."""
 
     def __init__(self, label: Label, taught: Collection[Label]) -> None:
-        self._label = label
+        self.label = label
         self._spots = {other.positions for other in taught if other.positions}
         self._asks_zone = bool(label.zone) and any(other.zone for other in taught)
         self._asks_spot = bool(label.positions and self._spots)
@@ -51,7 +51,7 @@ class Tally:
         """Only what the label states and the site can know. A position is the nearest taught."""
         alike = [other for other in self._spots if len(other) == len(spot) and self._asks_spot]
         nearest = min(alike, key=lambda other: _distance(spot, other), default=())
-        stated = None if self._label.count is None else count
+        stated = None if self.label.count is None else count
         return str(Label(stated, zone if self._asks_zone else None, nearest)) or "somebody"
 
 

@@ -1,0 +1,69 @@
+"""Lessons that wait in memory, and reach the site together or not at all."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from csi_agent.errors import UserError
+from csi_agent.label import Label
+from csi_agent.link import Link
+from csi_agent.methods.contract import Method
+from csi_agent.report import Score
+from csi_agent.site.manifest import Contents
+from csi_agent.teaching import changes
+from csi_agent.teaching.changes import Outcome
+from csi_agent.teaching.gathering import MAX_BYTES, Gathered, Gathering
+from csi_agent.teaching.scoring import Tally
+
+REFUSED = "refused"  # the draft in which a lone lesson waits, in case the user insists on it
+
+
+@dataclass
+class Draft:
+    """A series that a client saves at once, the visit of a walk test, or one refused lesson."""
+
+    name: str = REFUSED
+    fresh: bool = False
+    add: bool = False
+    force: bool = False
+    run: str | None = None
+    lessons: dict[Label, Gathered] = field(default_factory=dict)
+    tallies: dict[Label, Tally] = field(default_factory=dict)  # of a walk test
+
+    def links_for(self, label: Label, site: Contents) -> dict[str, Link]:
+        """What one more lesson must share with the others, or else with the site."""
+        if sum(lesson.size_bytes for lesson in self.lessons.values()) > MAX_BYTES:
+            raise UserError(f"The draft holds over {MAX_BYTES >> 20} MB; save it first.")
+        if self.lessons:
+            return next(iter(self.lessons.values())).links
+        return {} if self.fresh else changes.links_to_keep(site, label, self.add)
+
+    def keep(self, gathering: Gathering, tally: Tally | None) -> Outcome:
+        lesson = gathering.finish()
+        if not self.force:
+            changes.refuse_if_moved(lesson)
+        self.lessons[lesson.label] = lesson
+        if not tally:
+            return Outcome(f"Gathered {lesson.label}.", lesson.warnings)
+        self.tallies[lesson.label] = tally
+        words = (
+            f"With {lesson.label}, the site was right in {tally.right} of {tally.seconds} seconds."
+        )
+        if tally.right < tally.seconds:
+            words += f" When wrong, it mostly said {tally.usual_mistake()}."
+        if len(self.tallies) > 1:
+            score = self.score(tally)
+            words += f" In this whole check it was right {score['right'] / score['seconds']:.0%} of the time."
+        return Outcome(words, lesson.warnings)
+
+    def score(self, latest: Tally) -> Score:
+        tallies = (self.tallies | {latest.label: latest}).values()
+        return {"right": sum(t.right for t in tallies), "seconds": sum(t.seconds for t in tallies)}
+
+    def save(self, path: Path, method: Method, last: Gathering | None = None) -> Outcome:
+        """If the site refuses the lessons, they stay here."""
+        if last:
+            self.lessons[last.label] = last.finish()
+        options = self.fresh, self.add, self.force, self.run
+        outcome = changes.teach(path, method, [*self.lessons.values()], *options)
+        self.lessons.clear()
+        return outcome
