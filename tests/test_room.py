@@ -188,7 +188,8 @@ def experienced(site):
 
 def test_what_a_tracker_learned_outlives_a_restart_and_a_lesson(site):
     experienced(site).room.close()
-    assert learned(live := Live(site)) == 1
+    live = Live(site)
+    assert learned(live) == 1
     assert 0 <= live.room.method.trackers[-1].age_s < 600
     live.teach(3, count=2)
     assert learned(live) == 1

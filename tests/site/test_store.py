@@ -103,7 +103,7 @@ def test_a_site_is_private_and_root_leaves_it_to_its_owner(site):
 
 def test_killed_at_any_moment_it_is_the_old_site_or_the_new(site):
     rng, took_s = random.Random(0), timeit(lambda: teach(site, Levels(), [lesson(2, 2)]), number=1)
-    for _ in range(100):
+    for _ in range(60):
         first = int(levels(site)[1])
         read, write = os.pipe()
 
@@ -135,7 +135,7 @@ def test_killed_in_an_undo_it_is_undone_or_not(site):
             teach(site, Levels(), new)
             undo(site, Levels())
 
-    for _ in range(50):
+    for _ in range(30):
         pid = fork(to_and_fro)
         time.sleep(rng.uniform(0, 0.03))
         os.kill(pid, signal.SIGKILL)

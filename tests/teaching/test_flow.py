@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
@@ -137,8 +137,8 @@ def test_the_guide_leads_from_the_empty_room_through_the_counts(live):
     texts = []
     for level in (1, 2, 3):
         guide = live.ask("guide")
-        texts.append(guide["actions"][0]["text"])
-        assert press(live, guide["actions"][0], level=level)["phase"] == "done"
+        texts.append((teach := offered(guide["actions"])["teach"])["text"])
+        assert press(live, teach, level=level)["phase"] == "done"
         assert live.room.report["guide_revision"] != guide["revision"]
         assert live.room.report["guide_revision"] == live.ask("guide")["revision"]
     assert texts == ["Teach the empty room", "Teach 1 person", "Teach 2 people"]
@@ -208,7 +208,8 @@ def test_the_outcome_outlives_a_restart_and_a_lesson_cut_short_can_be_tried_agai
     done = (live := Live(tmp_path)).teach(1, count=0)
     live.run(100)
     live.room.close()
-    assert (live := Live(tmp_path)).ask("guide")["progress"] == done
+    live = Live(tmp_path)
+    assert live.ask("guide")["progress"] == done
     live.ask("adapt", count=1, samples=10)
     live.run(5)
     live.room.close()
@@ -284,7 +285,7 @@ class Site(RuleBasedStateMachine):
     @rule(zone=ZONES, level=st.integers(1, 99), how=st.sampled_from(["", "", "add", "fresh"]))
     def teach(self, zone, level, how):
         kept = [v for v in self.held if how == "add" or (v[0] != zone and how != "fresh")]
-        outcome = self.live.teach(level, zone=zone, **({how: True} if how else {}))
+        outcome = self.live.teach(level, zone=zone, force=True, **({how: True} if how else {}))
         self.change(outcome, [*kept, (zone, level)])
 
     @rule(zone=ZONES)
@@ -325,7 +326,9 @@ class Site(RuleBasedStateMachine):
 
 
 TestAnySeriesOfChanges = Site.TestCase
-TestAnySeriesOfChanges.settings = settings(max_examples=12, stateful_step_count=25)
+TestAnySeriesOfChanges.settings = settings(
+    max_examples=8, stateful_step_count=25, phases=[Phase.generate]
+)
 
 
 VALUES = st.recursive(

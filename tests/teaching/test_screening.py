@@ -90,6 +90,7 @@ def test_a_good_count_is_not_replaced_by_nobody_or_by_a_crowd_unless_the_user_in
 def test_a_first_lesson_that_the_radios_barely_feel_is_kept_with_a_warning(tmp_path):
     teach(tmp_path, METHOD, [lesson(EMPTY, intel(0))])
     assert "barely feel" in teach(tmp_path, METHOD, [lesson(ONE, intel(0)[55:])]).warnings[0]
+    assert Room(METHOD, tmp_path).handle({"op": "guide"})["actions"][0]["text"] == "Redo 1 person"
 
 
 def takes(room, count, activity="walking"):

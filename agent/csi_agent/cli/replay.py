@@ -71,8 +71,8 @@ def note_skipped(captures: Mapping[str, "Capture"]) -> None:
     for name, capture in captures.items():
         if skipped := ", ".join(f"{why} {n:,}" for why, n in capture.skipped.items() if n):
             _note(f"skipped in the file of receiver {name}: {skipped}")
-        for words in getattr(capture, "notes", ()):
-            _note(f"the file of receiver {name}: {words}")
+        for words in capture.notes:
+            _note(words)
 
 
 def _note(words: str) -> None:

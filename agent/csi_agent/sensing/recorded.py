@@ -25,7 +25,9 @@ def captures(paths: Paths, chip: str | None = None) -> dict[str, Capture]:
 
 
 def seconds(opened: Mapping[str, Capture]) -> Iterator[Cut]:
-    return Timeline().merge({name: iter(capture.chunks()) for name, capture in opened.items()})
+    return Timeline().merge(
+        {name: iter(capture.chunks(packed=True)) for name, capture in opened.items()}
+    )
 
 
 def samples(

@@ -19,6 +19,7 @@ from csi_agent.teaching import scoring, screening
 from csi_agent.teaching.gathering import Gathered
 
 MAX_LABELS, MAX_VISITS, MAX_UNDOS = 256, 1024, 20
+MAX_TRIED = 16  # lessons of one change; each try costs more as the site grows
 MAX_NAMED = 8  # labels in one message
 WITHOUT_EMPTY = "Without the empty room the site cannot tell its own quiet from a person's."
 UNPROVEN = "How often it is right shows only on a later visit, in a walk test."
@@ -71,7 +72,7 @@ def teach(
         what = f"starting afresh with {taught}" if fresh else f"teaching {taught}"
         head, fitted = _commit(site, method, contents, what, run)
     assert head is not None
-    warnings += scoring.mistakes(method, head, fitted[-new:], contents.labels)
+    warnings += scoring.mistakes(method, head, fitted[-min(new, MAX_TRIED) :], contents.labels)
     visits = _some(f"{label} ({count} samples)" for label, count in samples.items())
     words = [f"{'Added a visit of' if add else 'Taught'} {visits}.", _holds(contents)]
     if len(contents.labels) == len(contents.visits) > 1:

@@ -52,7 +52,8 @@ class Draft:
             words += f" When wrong, it mostly said {tally.usual_mistake()}."
         if len(self.tallies) > 1:
             score = self.score(tally)
-            words += f" In this whole check it was right {score['right'] / score['seconds']:.0%} of the time."
+            share = score["right"] / score["seconds"]
+            words += f" In this whole check it was right {share:.0%} of the time."
         return Outcome(words, lesson.warnings)
 
     def score(self, latest: Tally) -> Score:

@@ -180,6 +180,8 @@ class Flow:
             actions += offers.rest_of_check(self._draft, progress["phase"] == "done")
         elif progress["phase"] == "done" and self._changes_site and progress["kind"] != "undo":
             actions += offers.undo() * (self._site_revision == offers.manifest.revision)
+        if offers.misfit and not self._request.get("fresh"):  # Nothing else could succeed.
+            return [action for action in actions if action["name"] in ("fresh", "undo")]
         return actions
 
     # Starting a task

@@ -8,7 +8,7 @@ from typing import Any
 from csi_agent.label import EMPTY, STILL, WALKING, Label
 from csi_agent.report import Action, LabelEntry
 from csi_agent.site.manifest import Manifest
-from csi_agent.teaching import placement
+from csi_agent.teaching import placement, screening
 from csi_agent.teaching.changes import WITHOUT_EMPTY
 from csi_agent.teaching.draft import Draft
 from csi_agent.teaching.gathering import SAMPLES
@@ -45,8 +45,11 @@ class Offers:
             next(x for n in count(1) if (x := Label(n, activity=activity)) not in labels)
             for activity in (WALKING, STILL)
         )
-        advice = "Go on for as many people as you have. Check the site on a later visit."
-        return advice, [self.lesson(walking), self.lesson(still), *others]
+        others = [self.lesson(walking), self.lesson(still), *others]
+        for label in screening.unfelt(labels):
+            advice = f"Nobody seemed to move for {label}. Redo it, or measure the placement."
+            return advice, [self.lesson(label), *others]
+        return "Go on for as many people as you have. Check the site on a later visit.", others
 
     def whole_run(self, people: int, activity: str) -> list[Action]:
         labels = [EMPTY, *(Label(n, activity=activity) for n in range(1, people + 1))]

@@ -110,6 +110,16 @@ def doubt(
     return _doubt_walking(label, _rise(levels, empty), before, crowds, replaces)
 
 
+def unfelt(site: Mapping[Label, Sequence[Visit]]) -> list[Label]:
+    """The counts of walkers whose every visit looks like the empty room."""
+    empty = [visit.levels for visit in site.get(EMPTY, ())]
+    return [
+        label
+        for label, visits in site.items()
+        if _roams(label) and all(v.levels and _rise(v.levels, empty) < FELT / 2 for v in visits)
+    ]
+
+
 def _rise(levels: Levels, empty: Sequence[Levels]) -> float:
     """Over the empty room, or else over the noise, at the receiver that felt the most."""
     rises = [0.0]
