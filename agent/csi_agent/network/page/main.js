@@ -29,7 +29,7 @@ function showAway(state) {
 
 async function follow() {
   controller = new AbortController();
-  agent.recentCounts().then(trend.recall, () => {}); // The stream tells of any fault.
+  agent.recentCounts().then(trend.recall).catch(() => {}); // The stream tells of any fault.
   try {
     for await (const [name, data] of agent.events(signal.chosen, controller)) {
       session.heard();

@@ -36,7 +36,7 @@ const content = html(
   { className: "part", hidden: true },
   figures,
   html("div", { className: "chart" }, top, html("span", { className: "tick zero" }, "0"), chart),
-  html("p", { className: "axis" }, ...[0, 6, 12, 18, 24].map((hour) => html("span", {}, `${pad(hour)}:00`))),
+  html("p", { className: "axis clock" }, ...[0, 6, 12, 18, 24].map((hour) => html("span", {}, `${pad(hour)}:00`))),
   html("p", { className: "keys" }, key("peak", "peak"), key("mean", "average"), key("gap", "no answer")),
   weekTitle,
   map,
