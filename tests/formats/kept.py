@@ -83,6 +83,12 @@ COMPLEX = {
     "split at the commas": table(
         "time rssi data", lambda p: f'{p.s},-50,"[{joined(p.raw)}]"'.split(",")
     ),
+    "a board's own line": table("time line", lambda p: [p.s, f"CSI_DATA,{p.n},128,{p.raw}"]),
+    "NumPy's repr": table("time csi", lambda p: [p.s, repr(np.array(p.raw, np.int8))]),
+    "bare, under another name": lines(
+        f"# kept tones: {joined(range(0, 64, 2))}\ntime,rssi,Messwerte\n",
+        lambda p: f"{p.s},-50,{joined(p.raw)}",
+    ),
     "floats": table("time csi", lambda p: [p.s, list(map(float, p.raw))]),
     "unsigned bytes": table("time csi", lambda p: [p.s, list(as_bytes(p))]),
     "complex": table("time csi", lambda p: [p.s, p.csi.tolist()]),
@@ -154,6 +160,7 @@ COMPLEX = {
     "JSON between marks": lines(
         "", lambda p: f'CSI_START{{"esp_timestamp":{p.us},"csi_data":[{joined(p.raw)}]}}CSI_END'
     ),
+    "JSON with numbers as text": objects(lambda p: {"t": str(p.s), "csi": list(map(str, p.raw))}),
     "Python's dicts": objects(lambda p: {"t": p.s, "note": "it's", "iq": p.raw}, repr),
 }
 POLAR = {

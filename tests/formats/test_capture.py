@@ -149,6 +149,14 @@ def test_only_a_fast_radios_packets_stay_packed_and_they_unpack_the_same(
     assert np.array_equal(parts[0][5:50][np.array([0, 7])].csi, batch.csi[[5, 12]])
 
 
+@pytest.mark.parametrize("tones", [56, 1992])  # The larger records are longer than the seam.
+def test_records_that_straddle_the_pieces_of_a_file_are_whole(tmp_path, tones):
+    csi = wire.noise(200_000 // tones, tones, 2, 2)
+    (tmp_path / "log").write_bytes(b"".join(map(wire.feitcsi_record, csi, range(len(csi)))))
+    parts = [part.csi for chunk in Capture(tmp_path / "log").chunks(packed=True) for part in chunk]
+    assert np.array_equal(np.concatenate(parts), csi)
+
+
 def test_a_long_file_is_streamed_and_can_be_read_again(tmp_path):
     (tmp_path / "long.dat").write_bytes(encode.intel5300(wire.batch(1000)) * 50 + b"\1")
     capture = Capture(tmp_path / "long.dat")

@@ -1,4 +1,5 @@
 import gzip
+import json
 import random
 
 import numpy as np
@@ -37,7 +38,7 @@ def test_every_way_of_keeping_packets_gives_them_back(opened, way):
     assert set(batch.sender) == {wire.SENDER if kept.MAC in text else 0}
     assert (batch.rssi == -50).all() or ("rssi" not in text.lower() and "CSI," not in text)
     assert capture.amplitudes_only == (way in kept.AMPLITUDES) == bool(capture.notes)
-    assert (capture.format, capture.skipped["damaged"]) == ("esp32", 0)
+    assert (capture.format, capture.skipped["damaged"]) == ("esp32", text.count("# kept"))
 
 
 SAVED = {
@@ -55,7 +56,7 @@ def test_every_way_reads_the_same_however_it_was_saved(opened, saved):
         text = kept.text(way, 10)
         (clean,), (capture, (batch,)) = opened(text)[1], opened(SAVED[saved](text))
         assert wire.packets_of([batch[:10]]) == wire.packets_of([clean]), way
-        assert (len(batch) % 10, capture.skipped["damaged"]) == (0, 0), way
+        assert (len(batch) % 10, capture.skipped["damaged"] * ("# kept" not in text)) == (0, 0), way
 
 
 @pytest.mark.parametrize("way", kept.WAYS)
@@ -73,6 +74,24 @@ def test_only_the_rows_that_lost_bytes_are_lost(opened, way):
         lines[number] = lines[number][:90] + lines[number][150:]
     capture, (batch,) = opened("".join(lines)[:-100])
     assert (len(batch), capture.skipped) == (47, {"damaged": 3})
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("is_wrapped", [False, True])
+def test_one_json_document_reads_like_its_lines(opened, indent, is_wrapped):
+    text = kept.text("JSON", 1000)
+    packets = list(map(json.loads, text.splitlines()))
+    document = {"room": {"name": "hall"}, "frames": packets, "end": 1} if is_wrapped else packets
+    (_, by_line), (capture, whole) = opened(text), opened(json.dumps(document, indent=indent))
+    assert wire.packets_of(whole) == wire.packets_of(by_line)
+    assert "damaged" not in capture.skipped
+
+
+@pytest.mark.parametrize("time", ["total", 1e11])
+def test_one_odd_row_does_not_change_the_clock(opened, time):
+    text = kept.text("microseconds, unnamed", 12) + f'{time},"{PACKETS[0].raw}"\n'
+    _, (batch,) = opened(text)
+    np.testing.assert_allclose(np.diff(batch.t)[:11], kept.STEP_S)
 
 
 def test_rows_that_share_a_whole_second_are_spread_over_it(opened):

@@ -79,7 +79,7 @@ def recognise(head: bytes, chip: str | None = None) -> tuple[str, Decoder] | Non
                 return name, decoder()
         if head.find(text.MARK, 0, size) >= 0:  # A console's log can hold stray zeros.
             break
-    found = text.decoder_for(head) if is_text or text.MARK in head else None
+    found = text.decoder_for(head) if is_text or text.MARK in head or _has_few_zeros(head) else None
     return ("esp32", found) if found else None
 
 
@@ -93,7 +93,7 @@ class Capture:
         self._head, self._piece_bytes = b"", PIECE_BYTES
         self._first: Batch | None = None
         self._started, self._unpacking_loss = False, ""
-        if head.startswith((_GZIP, *_UTF_16)):
+        if head.startswith((_GZIP, *_UTF_16)) or text.is_document(head):
             head = next(_joined(self._pieces()), b"")
         self._head = head
         self.simulated = head.find(SIMULATED_MARK, 0, _MARK_WITHIN) >= 0
@@ -146,14 +146,13 @@ class Capture:
     def _pieces(self) -> Iterator[bytes]:
         if len(self._head) < PIECE_BYTES and self._head:  # That was all of it.
             return iter([self._head])
-        start, pieces = self._start, self._stored()
-        if start.startswith(_GZIP):
+        pieces = self._stored()
+        if self._start.startswith(_GZIP):
             pieces = _joined(self._unzipped())
-            start = next(pieces, b"")
-            pieces = chain([start], pieces)
+        start, pieces = _peeked(pieces)
         if start.startswith(_UTF_16) and b"\0" in start[:8]:  # PowerShell's redirection
-            return map(str.encode, codecs.iterdecode(pieces, "utf-16", "replace"))
-        return pieces
+            start, pieces = _peeked(map(str.encode, codecs.iterdecode(pieces, "utf-16", "replace")))
+        return text.as_lines(pieces) if text.is_document(start) else pieces
 
     def _stored(self) -> Iterator[bytes]:
         yield self._start
@@ -197,9 +196,18 @@ class Capture:
         return f"{self.path} ({self.format}) holds no CSI ({found or 'no records'}). {advice}"
 
 
+def _has_few_zeros(head: bytes) -> bool:
+    return 100 * head.count(0) < len(head)
+
+
 def _has_no_phase(batch: Batch) -> bool:
     csi = np.asarray(batch.csi[:8])
     return bool(csi.any() and not csi.imag.any())
+
+
+def _peeked(pieces: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    first = next(pieces, b"")
+    return first, chain([first], pieces)
 
 
 def _joined(pieces: Iterator[bytes]) -> Iterator[bytes]:

@@ -71,18 +71,20 @@ def _clock(column: Column, boards: list[bytes]) -> _Clock | None:
     if not column.cells or column.holds_addresses:
         return None
     column.decimal = _decimal_mark(column)
-    is_date = not isnan(lib.table_time_of_day(column.cells[-1], len(column.cells[-1])))
+    is_date = not isnan(lib.table_time_of_day(column.typical, len(column.typical)))
     readings = _times(column, 0) if is_date else column.numbers()
     if len(boards) == len(readings):
         readings = [r for r, board in zip(readings, boards, strict=True) if board == boards[0]]
     readings = [reading for reading in readings if not isnan(reading)]
     steps = _steps(readings)
-    onward = [step for step in steps if step >= 0]
+    onward = sorted(step for step in steps if step >= 0)
     if not readings or len(onward) < 0.8 * len(steps):
         return None
     if is_date:
         return _Clock(column, 0, readings, is_hosts=True)
     since_1970 = next((us for us in UNITS if 1e15 < readings[0] * us < 4e15), None)
+    if len(onward) > 3 and onward[-1] > 10 * sum(onward[:-1]) > 0:  # a pause
+        onward.pop()
     step = sum(onward) / len(onward) if onward else 0
     is_counter = step < 4 and 0 not in steps and not any(reading % 1 for reading in readings)
     named = column.name.tick_us
@@ -102,7 +104,7 @@ def _clock(column: Column, boards: list[bytes]) -> _Clock | None:
 
 def _decimal_mark(column: Column) -> bytes:
     """The last mark, unless it sets off thousands."""
-    cell = column.cells[-1]
+    cell = column.typical
     if b"," not in cell and cell.count(b".") < 2 and column.name.tick_us not in (1, 1e-3):
         return b"."
     mark = b"," if cell.rfind(b",") > cell.rfind(b".") else b"."

@@ -29,6 +29,7 @@ _REASONS = {
     lib.UNRELATED: UNRELATED,
 }
 _PACKED = np.dtype(f"V{ffi.sizeof('struct packed')}")
+_SEAM_BYTES = 16384
 FAST_HZ = 200  # From this rate, thinning keeps so few packets that unpacking had better wait.
 
 
@@ -45,7 +46,7 @@ class Packed:
 
     __slots__ = ("_data", "_kind", "_packets", "nbytes", "shape")
 
-    def __init__(self, data: bytes, kind: Any, packets: np.ndarray) -> None:
+    def __init__(self, data: object, kind: Any, packets: np.ndarray) -> None:
         self._data, self._kind, self._packets = data, kind, packets  # They point into `data`.
         self.shape = (len(packets), kind.tones, kind.rx, kind.tx)
         self.nbytes = 8 * math.prod(self.shape)
@@ -89,7 +90,7 @@ class PacketQueue:
     def _begin(self, arrival: float | None, patient: bool = False) -> None:
         lib.decoder_begin(self._state, math.nan if arrival is None else arrival, patient)
 
-    def _take(self, packed_in: bytes | None = None) -> Chunk:
+    def _take(self, packed_in: object = None) -> Chunk:
         """Given the bytes that were scanned, it may leave a fast radio's packets packed."""
         self._count_losses()
         state, kind, chunk = self._state, self._kind, []
@@ -97,7 +98,7 @@ class PacketQueue:
         is_packed = packed_in and lib.decoder_packed_hz(state) >= FAST_HZ
         while count := lib.decoder_next(state, kind):
             csi: Any
-            if packed_in and is_packed:
+            if is_packed:
                 packets = np.empty(count, _PACKED)
                 lib.decoder_peek(state, ffi.from_buffer("struct packed[]", packets))
                 csi, values = (
@@ -136,7 +137,8 @@ class StreamDecoder(PacketQueue):
 
     def __init__(self) -> None:
         super().__init__()
-        self._scanned = self._rest = b""  # Queued packets point into the first.
+        self._rest = b""
+        self._scanned: list[bytes] = []  # Queued packets point into these.
 
     def feed(self, data: bytes | bytearray | memoryview, arrival: float | None = None) -> Chunk:
         """The packets that these bytes complete. `arrival` is the host's monotonic time."""
@@ -153,16 +155,27 @@ class StreamDecoder(PacketQueue):
                 yield chunk
 
     def _scan(self, data: Any, arrival: float | None, patient: bool = False) -> None:
-        self._scanned = data = self._rest + data
         self._begin(arrival, patient)
-        self._rest = data[self.scan(self._state, data, len(data)) :]
+        self._scanned, start = [], 0
+        if patient and self._rest and len(data) > _SEAM_BYTES:  # Only the seam need be copied.
+            self._scan_from(0, self._rest + data[:_SEAM_BYTES])
+            if len(self._rest) <= _SEAM_BYTES:
+                start, self._rest = _SEAM_BYTES - len(self._rest), b""
+            else:
+                data = data[_SEAM_BYTES:]
+        self._scan_from(start, self._rest + data)
+
+    def _scan_from(self, start: int, data: bytes) -> None:
+        self._scanned.append(data)
+        first = ffi.from_buffer("uint8_t[]", data) + start if start else data
+        self._rest = data[start + self.scan(self._state, first, len(data) - start) :]
 
     def _is_whole_line(self, rest: bytes) -> bool:
         """Whether what is left at the end of a file is text that lacks only a line's end."""
         return False
 
     def _finish(self) -> None:
-        rest, self._rest = self._rest, b""
-        if rest and self._is_whole_line(rest):
-            rest = rest[self.scan(self._state, rest + b"\n", len(rest) + 1) :]
-        lib.decoder_end(self._state, len(rest))
+        if self._rest and self._is_whole_line(self._rest):
+            self._scan_from(0, self._rest + b"\n")
+        lib.decoder_end(self._state, len(self._rest))
+        self._rest = b""

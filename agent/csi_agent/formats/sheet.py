@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import islice, pairwise
+from itertools import pairwise
 from string import ascii_letters, digits
 
 from csi_agent.formats import names
@@ -14,7 +14,7 @@ from csi_agent.native import ffi, lib
 ROWS = 32
 FEWEST_VALUES = 12
 MOST_CELLS = 8192
-HEADER_WITHIN = 200  # lines before the first row, as a board logs its start between them
+HEADER_WITHIN = 200  # other lines of the first rows, since a board logs its start between them
 _SEPARATORS = b"\t;|,"
 _TOKENS = bytes.maketrans(b"123456789,;|\t([", b"000000000      ")
 _WORDS = bytes.maketrans(f"{ascii_letters}{digits}+/".encode(), b"a" * 64)
@@ -24,7 +24,7 @@ _COUNTING = re.compile(
     b"|".join(rb"[^\d.]+".join(b"%d" % n for n in range(1, 12)[::way]) for way in (1, -1))
 )
 _OBJECT = re.compile(rb"""\{\s*(["'])[^"']+\1\s*:""")
-_MEMBER = re.compile(rb"""["']([^"']+)["'] *: *("[^"]*"|'[^']*'|\[[^{}:"]*\]|[^\s,{}\[]+)""")
+_MEMBER = re.compile(rb"""["']([^"']+)["'] *: *("[^"]*"|'[^']*'|\[[^{}:]*\]|[^\s,{}\[]+)""")
 _ADDRESS = re.compile(rb'[ "]*(?:[0-9a-fA-F]{2}[:-]){5}[0-9a-fA-F]{2}[ "]*')
 _WRAPPED = re.compile(rb"\r?\n(?= +[-\d])")
 _ENCLOSED = re.compile(rb'"[^"]*"|\[[^]]*\]')
@@ -43,8 +43,12 @@ class Column:
         self.name = names.parse(self.title)
 
     @property
+    def typical(self) -> bytes:
+        return self.cells[len(self.cells) // 2] if self.cells else b""
+
+    @property
     def holds_addresses(self) -> bool:
-        return _ADDRESS.fullmatch(self.cells[0]) is not None
+        return _ADDRESS.fullmatch(self.typical) is not None
 
     def numbers(self) -> list[float]:
         return [lib.table_number(cell, len(cell), self.decimal[0]) for cell in self.cells]
@@ -62,16 +66,18 @@ def read(head: bytes, rows: int = ROWS) -> Sheet | None:
     """None if no line holds many values."""
     if b"[" in head and b"\n " in head:
         head = _WRAPPED.sub(b"", head) if _is_wrapped(head) else head
-    lines = iter(head.removeprefix(b"\xef\xbb\xbf").splitlines())
-    before: list[bytes] = []
-    for line in lines:
-        if _holds_values(line) and not _COUNTING.search(line):
-            sample = [line, *islice(filter(_holds_values, lines), rows - 1)]
-            if _OBJECT.search(sample[len(sample) // 2]):
-                return _from_json(sample)
-            return _from_table(before[-HEADER_WITHIN:], sample)
-        before.append(line)
-    return None
+    sample: list[bytes] = []
+    others: list[bytes] = []
+    for line in head.removeprefix(b"\xef\xbb\xbf").splitlines():
+        is_row = _holds_values(line) and (len(sample) > 2 or not _COUNTING.search(line))
+        (sample if is_row else others).append(line)
+        if len(sample) == rows:
+            break
+    if not sample:
+        return None
+    if _OBJECT.search(sample[len(sample) // 2]):
+        return _from_json(sample)
+    return _from_table(others[-HEADER_WITHIN:], sample)
 
 
 def split(line: bytes, separator: bytes) -> list[bytes]:
@@ -94,7 +100,7 @@ def titles_of(header: bytes, separator: bytes) -> tuple[str, ...]:
 
 
 def _is_wrapped(head: bytes) -> bool:
-    return re.search(rb"\[[-+\d.e ]+\r?\n ", head) is not None
+    return re.search(rb"\[[-+\d.e, ]+\r?\n ", head) is not None
 
 
 def _holds_values(line: bytes) -> bool:
@@ -110,19 +116,15 @@ def _from_json(lines: list[bytes]) -> Sheet:
     return Sheet([Column(key.decode(errors="replace"), cells[key]) for key in cells], None)
 
 
-def _from_table(before: list[bytes], lines: list[bytes]) -> Sheet:
-    for header in _headers(before):
+def _from_table(others: list[bytes], lines: list[bytes]) -> Sheet:
+    for header in _headers(others):
         separator = separator_of(header)
         titles, rows = list(titles_of(header, separator)), _alike(lines, separator)
         if rows[0][0].strip(b' "').startswith(b"CSI") and _lacks_mark(titles, rows[0]):
             titles.insert(0, "")
         surplus, spill = len(rows[0]) - len(titles), -1
         if surplus >= FEWEST_VALUES and names.parse(titles[-1]).number is None:
-            holders = [n for n, title in enumerate(titles) if names.parse(title).is_csi]
-            holders = [n for n in holders if not names.field_of(names.parse(titles[n]))]
-            if not holders:
-                continue
-            spill = holders[-1]
+            spill = max(range(len(titles)), key=lambda n: (*_promise(titles[n]), n))
             rows = [_spilled(row, spill, surplus) for row in rows]
         elif not _fits(titles, rows[0]):
             continue
@@ -166,6 +168,12 @@ def _fits(titles: list[str], row: list[bytes]) -> bool:
     return bool(arrays) and (
         len(titles) == len(row) or any(names.parse(t).is_csi for t in titles[arrays[0] :][:1])
     )
+
+
+def _promise(title: str) -> tuple[bool, bool]:
+    """How much a name sounds like the values."""
+    name = names.parse(title)
+    return name.is_csi and not name.is_time, not (name.is_time or names.field_of(name))
 
 
 def _spilled(row: list[bytes], spill: int, surplus: int) -> list[bytes]:

@@ -55,7 +55,7 @@ class _Array:
     def is_whole(self) -> bool:
         return not (self.rows % 1).any()
 
-    def role(self) -> int | None:
+    def role(self, beside_rssi: bool) -> int | None:
         """What it holds, by its name, or else by its values."""
         name, count = self.name, self.rows.shape[1]
         if self.encoding == lib.ENCODING_COMPLEX:
@@ -70,7 +70,9 @@ class _Array:
         if name.array is not None:
             return name.array
         nulls = ~self.live
-        if not (name.is_csi or (nulls.any() and count % 2 == 0) or count in (52, 104)):
+        if not (
+            name.is_csi or beside_rssi or (nulls.any() and count % 2 == 0) or count in (52, 104)
+        ):
             return None
         if not (is_signed or self.is_unsigned_bytes):
             return lib.ROLE_AMPLITUDE
@@ -150,8 +152,11 @@ def _choose_values(found: Sheet, table: Any) -> _Array:
     """Complex values if there are any, and otherwise amplitudes."""
     by_role: dict[int | None, _Array] = {}
     arrays = _arrays(found)
+    beside_rssi = any(column.name.plain == "rssi" for column in found.columns)
+    most_rows = max((len(array.rows) for array in arrays), default=0)
     for array in sorted(arrays, key=lambda a: (a.name.array is None, not a.name.is_csi)):
-        by_role.setdefault(array.role(), array)
+        if 8 * len(array.rows) >= most_rows:  # A rarer one is of some other kind of line.
+            by_role.setdefault(array.role(beside_rssi), array)
     for roles in (
         (lib.ROLE_STORED,),
         (lib.ROLE_PAIRS,),
@@ -184,7 +189,7 @@ def _arrays(found: Sheet) -> list[_Array]:
     numbered: dict[str, list[Column]] = {}
     arrays = []
     for column in found.columns:
-        if column.cells and len(column.cells[len(column.cells) // 2]) > 2 * sheet.FEWEST_VALUES:
+        if len(column.typical) > 2 * sheet.FEWEST_VALUES:
             arrays.append(_array([column], column.cells))
         if column.name.number is not None and found.separator:
             numbered.setdefault(column.name.plain, []).append(column)
@@ -266,7 +271,7 @@ def _could_be(role: int, column: Column, values: _Array, table: Any) -> bool:
         return len(set(cells)) <= min(max(len(cells) // 2, 1), MOST_BOARDS_AT_FIRST)
     if role == lib.ROLE_SENDER:
         return column.holds_addresses or len(set(cells)) <= max(len(cells) // 2, 1)
-    column.decimal = b"," if b"," in cells[0] else b"."
+    column.decimal = b"," if b"," in column.typical else b"."
     if role == lib.ROLE_LENGTH:
         ((length, _),) = Counter(column.numbers()).most_common(1)
         count = values.rows.shape[1]

@@ -1,5 +1,7 @@
 """Picks the reader for a text file: a firmware's own lines, or a table that a script made."""
 
+import re
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from csi_agent.errors import UserError
@@ -8,10 +10,30 @@ from csi_agent.formats.decoder import StreamDecoder
 from csi_agent.native import ffi, lib
 
 MARK = b"CSI_DATA"
+# A list of objects, an indented object, or one object on one line that holds a list of them.
+_DOCUMENT = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\[\s*\{|\{\s*\n|\{(?=[^\n]*\}, *\{)[^\n]*\s*\Z)")
+_INDENT = re.compile(rb"[\r\n]\s*")
+_ITEM = re.compile(rb"(?<=[,\[}]) *\{")
 
 
 class UnsettledError(UserError):
     """The names in a table do not say what its values are."""
+
+
+def is_document(head: bytes) -> bool:
+    """Whether the file is JSON that does not keep to an object a line."""
+    return _DOCUMENT.match(head) is not None
+
+
+def as_lines(document: Iterable[bytes]) -> Iterator[bytes]:
+    """The same JSON, with a line for each object in a list."""
+    rest = b""
+    for piece in document:
+        text = _ITEM.sub(b"\n{", _INDENT.sub(b"", rest + piece))
+        end = max(len(text.rstrip(b",[} ")), len(text) - 64)  # The next piece may start an item.
+        yield text[:end]
+        rest = text[end:]
+    yield rest
 
 
 def decoder_for(head: bytes) -> StreamDecoder | None:

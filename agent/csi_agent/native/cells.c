@@ -178,9 +178,17 @@ static bool take_complex(struct text *text, float *pair) {
     return *text->at++ == 'j' || text->at[-1] == 'i';
 }
 
+// A cell may hold a board's whole line, or NumPy's array([...]).
+static struct text bracketed(struct text text) {
+    struct text inside = {memchr(text.at, '[', (size_t)(text.end - text.at)), text.end};
+    if (!inside.at || !(inside.end = cell_closed(inside))) return text;
+    return (struct text){inside.at + 1, inside.end};
+}
+
 static int numbers(struct text text, bool are_complex, float *values, int most) {
     int count = 0;
     while (text.at < text.end && separates(*text.at)) text.at++;
+    if (text.at < text.end && is_letter(*text.at)) text = bracketed(text);
     for (int taken = !are_complex; taken && text.end - text.at > SHORTEST_RUN; count += taken)
         taken = cell_take_run(&text, ',', ' ', values + count, most - count);
     while (text.at < text.end) {

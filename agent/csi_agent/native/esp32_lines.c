@@ -26,7 +26,7 @@ struct line {
 // Spreadsheets save with other separators, so the one after the mark is taken for the whole line.
 static bool split(struct text text, struct line *line) {
     const uint8_t *after = text.at + MARK_BYTES;
-    after += after < text.end && *after == '"';
+    while (after < text.end && (*after == '"' || *after == ' ')) after++;
     if (after == text.end) return false;
     uint8_t separator = *after;
     line->fields[0] = (struct text){text.at, after};

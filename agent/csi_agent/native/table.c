@@ -22,6 +22,12 @@ struct arrays {
 
 static size_t size_of(struct text text) { return (size_t)(text.end - text.at); }
 
+static bool has_many_digits(struct text line) {
+    int digits = 0;
+    for (; line.at < line.end; line.at++) digits += text_is_digit(*line.at);
+    return digits >= FEWEST_DIGITS;
+}
+
 static double number_in(const struct cells *cells, enum role role) {
     return cells->column[role] ? cell_number(cells->of[role], cells->column[role]->decimal) : NAN;
 }
@@ -311,7 +317,7 @@ static void scan_json(struct decoder *decoder, struct table *table, struct text 
         }
         is_member &= c == ' ';
     }
-    if (!found) skip(decoder, depth ? DAMAGED : UNRELATED, size_of(line));
+    if (!found) skip(decoder, depth && has_many_digits(line) ? DAMAGED : UNRELATED, size_of(line));
 }
 
 static void scan_line(struct decoder *decoder, struct table *table, struct text line) {
@@ -320,9 +326,7 @@ static void scan_line(struct decoder *decoder, struct table *table, struct text 
     bool is_header =
         size_of(line) == table->header_size && !memcmp(line.at, table->header, size_of(line));
     if (is_header || text_is_blank(line) || take_row(decoder, table, line)) return;
-    int digits = 0;
-    for (const uint8_t *at = line.at; at < line.end; at++) digits += text_is_digit(*at);
-    skip(decoder, digits < FEWEST_DIGITS ? UNRELATED : DAMAGED, size_of(line));
+    skip(decoder, has_many_digits(line) ? DAMAGED : UNRELATED, size_of(line));
 }
 
 // NumPy breaks a long array into lines, and indents all but the first.
