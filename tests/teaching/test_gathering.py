@@ -1,3 +1,5 @@
+from itertools import islice
+
 import pytest
 
 from csi_agent import labels_table
@@ -73,6 +75,14 @@ def test_real_empty_rooms_pass(samples):
 def test_real_walkers_are_no_empty_room(samples):
     for room in real("crowd-intel", lambda label: label.count in (1, 8)):
         assert "movement" in gathered(recorded.seconds(room), EMPTY, samples).objection
+
+
+def test_a_recording_too_short_to_cut_is_kept_whole_if_the_movement_is_brief():
+    seconds = list(islice(recorded.seconds(real("crowd-intel", EMPTY.__eq__)[1]), 4))
+    seconds.append(next(recorded.seconds(real("crowd-intel", Label(1).__eq__)[1])))
+    lesson = gathered(seconds, EMPTY)
+    assert (lesson.objection, lesson.samples) == (None, 5)
+    assert "movement" in lesson.warnings[0]
 
 
 def test_a_faint_walker_is_no_empty_room():

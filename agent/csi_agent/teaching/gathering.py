@@ -21,6 +21,7 @@ from csi_agent.teaching.screening import Motion
 SAMPLES, MIN_SAMPLES, MAX_SAMPLES = 50, 5, 3600
 MAX_BYTES = 256 << 20
 MIN_RATE_HZ, GOOD_RATE_HZ = 3, 10
+BRIEF_S = 2  # of movement, for which a very short recording is not refused
 LEAST_QUIET = 0.4  # the share of an empty room's seconds that must be free of movement
 
 
@@ -134,7 +135,11 @@ class Gathering:
         moved, objection = self._movement(links), None
         left_out = int(moved.sum())
         if self.seen - left_out < max(MIN_SAMPLES, LEAST_QUIET * self.seen):
-            objection = f"There was movement in {left_out} of the empty room's {self.seen} seconds."
+            found = f"There was movement in {left_out} of the empty room's {self.seen} seconds."
+            if left_out > BRIEF_S:
+                objection = found
+            else:
+                warnings.append(found)
             moved[:] = False
         elif left_out:
             warnings.append(f"Left out {left_out} s in which there was movement.")
