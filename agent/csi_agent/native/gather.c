@@ -14,14 +14,16 @@ static void queue_pairs(struct decoder *decoder, struct packet *packet, const in
     const struct gather *gather = &decoder->gather;
     float *csi = queue_add(decoder, packet);
     if (!csi) return;
+    size_t bins = (size_t)packet->kind.tones, stride = 2 * (size_t)links;
     if (links == 1) {
-        memcpy(csi, values_of(gather, *pairs), 2 * (size_t)packet->kind.tones * sizeof *csi);
+        memcpy(csi, values_of(gather, *pairs), 2 * bins * sizeof *csi);
         return;
     }
-    for (int link = 0; link < links; link++) {
+    for (int link = 0; link < links; link++, csi += 2) {
         const float *values = values_of(gather, pairs[link]);
-        for (int bin = 0; bin < packet->kind.tones; bin++)
-            memcpy(csi + 2 * (bin * links + link), values + 2 * bin, 2 * sizeof *csi);
+#pragma GCC unroll 8
+        for (size_t bin = 0; bin < bins; bin++)
+            memcpy(csi + bin * stride, values + 2 * bin, 2 * sizeof *csi);
     }
 }
 

@@ -63,7 +63,8 @@ INLINE void find_ends(const uint8_t *text, unsigned size, uint8_t separator, uin
     ends->count = count < most ? count : most;
 }
 
-// Reads them all as whole numbers of up to three digits. Gives how many characters that explains.
+// Reads them all as whole numbers of up to three digits. Gives how many characters that explains:
+// all of them only if every number is such.
 INLINE int small_integers(const struct ends *ends, float *restrict values) {
     int characters = 0, count = ends->count;
     for (int i = 0; i < count; i++) {
