@@ -5,13 +5,12 @@ import fcntl
 import io
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from csi_agent.errors import UserError, quoted
 from csi_agent.label import STILL, Label
+from csi_agent.site.folder import opened
 
 COLUMNS = ("path", "room", "take", "receiver", "count", "zone", "x", "y", "x2", "y2", "activity")
 MAX_BYTES = 16 << 20
@@ -103,7 +102,8 @@ def append(table: Path | str, row: Row) -> None:
     cells = {column: value for column, value in zip(COLUMNS, values, strict=False) if value}
     if row.label.activity == STILL:
         cells["activity"] = STILL
-    with _locked(table.parent):
+    # The lock is on the folder, since a table that gains a column becomes another file.
+    with opened(table.parent, fcntl.LOCK_EX):
         text = _text(table) if table.exists() else ""
         sheet = _parse(table, text) if text.strip() else _Sheet(",", 0, list(COLUMNS), [])
         missing = [column for column in cells if column not in sheet.header]
@@ -125,17 +125,6 @@ def append(table: Path | str, row: Row) -> None:
 def as_text(text: str) -> str:
     """A spreadsheet would run `=...` as a formula, but shows `'=...` as text."""
     return f"'{text}" if text.lstrip("'").startswith(FORMULA_STARTS) else text
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """The folder, since a table that gains a column becomes another file."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def _add_columns(table: Path, sheet: _Sheet, columns: list[str]) -> None:
