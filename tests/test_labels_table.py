@@ -51,7 +51,6 @@ def test_a_table_as_spreadsheets_save_it_reads_the_same(tmp_path, saved):
         (CLEAN.replace("1.5,2", "1,5,2"), "line 3: more cells"),
         (CLEAN.replace("1.5,2", "1.5,"), "line 3: y is ''"),
         (CLEAN.replace("1,0,", "1,,"), "line 2: the label is empty"),
-        (CLEAN.replace("lab", "Lab", 1), "line 3: room 'lab' was 'Lab'"),
         (CLEAN.replace("lab", '"lab', 1), "bad quotes"),
         (CLEAN.replace("b.dat", ""), "line 3: no path"),
     ],
@@ -102,3 +101,11 @@ def test_any_text_is_read_or_refused_in_words(tmp_path_factory, at, noise):
     with suppress(UserError):
         rows = read(tmp_path_factory.mktemp("table"), CLEAN[:at] + noise + CLEAN[at:])
         assert all(row.label != Label() for row in rows)
+
+
+def test_a_name_is_its_first_spelling_however_it_is_typed(tmp_path):
+    rows = read(tmp_path, "path,room,zone,activity\na,Caf\u00e9,Sofa,\nb,cafe\u0301,SOFA,Still\n")
+    assert [(row.room, row.label) for row in rows] == [
+        ("Caf\u00e9", Label(zone="Sofa")),
+        ("Caf\u00e9", Label(zone="Sofa", activity="still")),
+    ]

@@ -5,6 +5,7 @@ import fcntl
 import io
 import os
 import shutil
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from csi_agent.label import STILL, Label
 from csi_agent.site.folder import opened
 
 COLUMNS = ("path", "room", "take", "receiver", "count", "zone", "x", "y", "x2", "y2", "activity")
+NAMES = ("room", "take", "zone")
 MAX_BYTES = 16 << 20
 SEPARATORS = ",;\t|"
 FORMULA_STARTS = ("=", "+", "-", "@")
@@ -54,10 +56,11 @@ def read(table: Path | str) -> list[Row]:
         try:
             if any(cells[len(sheet.header) :]):
                 raise UserError("more cells than columns; quote text that holds the separator")
-            rows.append(row := _row(table, dict(zip(sheet.header, cells, strict=False))))
-            for column, name in (("room", row.room), ("take", row.take), ("zone", row.label.zone)):
-                if name and name != (first := spellings.setdefault((column, name.lower()), name)):
-                    raise UserError(f"{column} {name!r} was {first!r} before; spell it one way")
+            given = dict(zip(sheet.header, cells, strict=False))
+            for column in given.keys() & NAMES:  # However it is typed, it is its first spelling.
+                name = unicodedata.normalize("NFC", given[column])
+                given[column] = spellings.setdefault((column, name.casefold()), name)
+            rows.append(_row(table, given))
         except UserError as error:
             raise UserError(f"{table}, line {number}: {error}") from None
     return rows
@@ -86,7 +89,9 @@ def of_room(table: Path | str, name: str | None) -> list[Recording]:
         rooms.setdefault(recording.room, []).append(recording)
     chosen = [room for room in rooms if name is None or room.lower() == name.strip().lower()]
     if len(chosen) != 1:
-        found = f"the rooms {quoted(list(rooms), 400)}" if rooms else "no rows"
+        if not rooms:
+            raise UserError(f"{table} has no rows; expected one for each recording")
+        found = f"the rooms {quoted(list(rooms), 600)}"
         asked = "" if name is None else f", and no {name!r}"
         raise UserError(f"{table} has {found}{asked}; a site is one room, chosen with --room")
     return rooms[chosen[0]]

@@ -58,7 +58,7 @@ class Mismatch(UserError):
         self.found, self.expected, self.place = found, expected, place
 
     def within(self, outer: str) -> "Mismatch":
-        self.place = self.place.replace("{}", outer)
+        self.place = self.place.replace("{}", outer).replace("an item of an item", "a part")
         return self
 
     def __str__(self) -> str:

@@ -4,6 +4,7 @@ Only the chosen command is imported, so that `status` and `--help` answer at onc
 """
 
 import argparse
+import io
 import os
 import sys
 from importlib import import_module
@@ -41,6 +42,8 @@ def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     # Our matrices are small: BLAS threads would only cost start-up time and memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A zone's name may not fit the locale.
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(
         prog="csi-agent", description="Count and locate people from WiFi CSI."
     )
