@@ -64,6 +64,8 @@ class Worker:
         self._opening: dict[str, deque[Message]] = {}
         self._tenants: dict[str, Tenant] = {}
         self._failed: dict[str, tuple[str, float]] = {}  # why, and when
+        self._unanswered: list[tuple[str, Message]] = []  # Neither outlasts a turn of the loop.
+        self._unsent: list[tuple[str, bytes | str]] = []
         self._seconds_taken = 0
         self.dropped: Counter[str] = Counter()
         self.broker = Broker(
@@ -124,14 +126,30 @@ class Worker:
         level = self._topics.level_in(topic)
         try:
             message = self._reader.unpack(payload)
-            if tenant := self._tenants.get(level):
-                self._apart(level, partial(self._answer, level, tenant), message)
+            if level in self._tenants:
+                self._work_soon()
+                self._unanswered.append((level, message))
             else:
                 self._waiting_line(level).append(message)
             self._seconds_taken += 1
         except UserError as refusal:
             self._send(level, "steering", answers.steering({}, False, str(refusal)))
             raise
+
+    def _work_soon(self) -> None:
+        if not (self._unanswered or self._unsent):
+            asyncio.get_running_loop().call_soon(self._work)
+
+    def _work(self) -> None:
+        """A run of messages is read, then answered, then sent: each step's code stays in cache."""
+        unanswered, self._unanswered = self._unanswered, []
+        for level, message in unanswered:
+            if tenant := self._tenants.get(level):
+                self._apart(level, partial(self._answer, level, tenant), message)
+        unsent, self._unsent = self._unsent, []
+        for topic, payload in unsent:
+            if not self.broker.send(topic, payload):
+                self.dropped["mqtt_messages"] += 1
 
     def _obey(self, topic: str, payload: bytes) -> None:
         level = self._topics.level_in(topic)
@@ -187,8 +205,8 @@ class Worker:
             self._failed[level] = str(error) if expected else "see its log", time.monotonic()
 
     def _send(self, level: str, leaf: str, payload: bytes | str) -> None:
-        if not self.broker.send(self._topics.at(level, leaf), payload):
-            self.dropped["mqtt_messages"] += 1
+        self._work_soon()
+        self._unsent.append((self._topics.at(level, leaf), payload))
 
     def _send_health(self) -> bool:
         topic = self._topics.worker(self._config.mqtt.group, "health")
