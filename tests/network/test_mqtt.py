@@ -9,6 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from csi_agent.config import Http
+from csi_agent.network.connecting import page_url
 from csi_agent.network.mqtt import topics
 from csi_agent.network.mqtt.outbox import Outbox
 from daemons import running, until
@@ -191,6 +193,19 @@ def test_a_mistake_stops_the_start(tmp_path, section, complaint):
     assert done.returncode == 1
     assert complaint in done.stderr
     assert "hunter2" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("http", "link"),
+    [
+        ({}, None),
+        ({"listen": "0.0.0.0:8080"}, "http://192.0.2.7:8080/"),
+        ({"listen": "[fd00::1]:443", "cert_file": "cert.pem"}, "https://[fd00::1]:443/"),
+        ({"listen": "8080", "url": "https://rooms.example"}, "https://rooms.example/"),
+    ],
+)
+def test_the_link_to_the_page_is_one_that_others_can_follow(http, link):
+    assert page_url(Http(**http), "192.0.2.7") == link
 
 
 def test_what_was_not_confirmed_goes_again_in_order():

@@ -53,12 +53,12 @@ def test_edges_and_lone_agents_are_listed_with_their_use_and_their_needs(
         until(lambda: sum(bool(each["occupied"]) for each in rooms(port).values()) == 2)
         until(lambda: kinds(rooms(port)["=Lab"]) == ["over_capacity", "untaught"])
         assert rooms(port)["=Lab"]["page"] == f"http://127.0.0.1:{own_port}/"
-        assert "over_capacity" in kinds(edge.status())
+        edge.report(lambda report: "over_capacity" in kinds(report))
         assert kinds(rooms(port)["Attic"]) == ["offline"]
         reports = fetch(port, "/rooms").content
         assert [each["room"] for each in reports] == ["=Lab", "Attic", "Café"]
         assert reports[2].keys() >= lone.status().keys()
-        assert fetch(port, "/metrics").content.count("\ncsi_people{") == 2
+        until(lambda: fetch(port, "/metrics").content.count("\ncsi_people{") == 2)
         assert fetch(port, "/health").content["rooms"] == 1
 
         def peaks():

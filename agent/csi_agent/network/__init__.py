@@ -2,4 +2,5 @@
 
 receivers -> http/posts -> hub -> http/ (API, metrics, page), http/sender, mqtt/agent
                            hub -> mqtt/edge -> broker -> mqtt/worker -> broker
+                                              mqtt/worker, broker -> mqtt/overview -> http/
 """

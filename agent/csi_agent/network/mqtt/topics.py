@@ -5,7 +5,7 @@ import re
 from urllib.parse import quote, unquote
 
 from csi_agent.errors import UserError
-from csi_agent.label import plain_name
+from csi_agent.schema import plain_name
 
 ONLINE, OFFLINE = "online", "offline"
 
