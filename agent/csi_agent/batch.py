@@ -21,6 +21,7 @@ class Layout:
     spacing_hz: float = TONE_SPACING_HZ
     fault: str | None = None  # why no tone is valid: a name from `losses`
     board: str | None = None  # which receiver measured it, in a file that mixes several
+    unplaced: bool = False  # `tones` only number the stored ones, so phase cannot be cleaned
 
     @cached_property
     def is_usable(self) -> bool:
@@ -30,7 +31,14 @@ class Layout:
     def key(self) -> tuple:
         """Equal for layouts whose packets can be joined."""
         band = self.radio, self.channel, self.width_mhz, self.spacing_hz
-        return *band, self.antennas, self.board, self.tones.tobytes(), self.valid.tobytes()
+        return (
+            *band,
+            self.antennas,
+            self.board,
+            self.unplaced,
+            self.tones.tobytes(),
+            self.valid.tobytes(),
+        )
 
     def valid_ascending(self) -> np.ndarray:
         """Where the valid tones are stored, from the lowest to the highest."""

@@ -89,6 +89,7 @@ COMPLEX = {
         f"# kept tones: {joined(range(0, 64, 2))}\ntime,rssi,Messwerte\n",
         lambda p: f"{p.s},-50,{joined(p.raw)}",
     ),
+    "I/Q in one name": table("time csi_(I/Q)", lambda p: [p.s, p.raw]),
     "floats": table("time csi", lambda p: [p.s, list(map(float, p.raw))]),
     "unsigned bytes": table("time csi", lambda p: [p.s, list(as_bytes(p))]),
     "complex": table("time csi", lambda p: [p.s, p.csi.tolist()]),

@@ -4,11 +4,15 @@ import random
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import csi_agent
 from csi_agent.errors import UserError
 from csi_agent.formats import Capture
 from csi_agent.formats.capture import recognise
+from csi_agent.native import floats, lib
+from csi_agent.sensing import recorded
 from formats import kept, wire
 
 PACKETS = kept.packets_of(50)
@@ -94,6 +98,61 @@ def test_one_odd_row_does_not_change_the_clock(opened, time):
     np.testing.assert_allclose(np.diff(batch.t)[:11], kept.STEP_S)
 
 
+def test_each_packet_of_a_json_batch_is_read(opened):
+    batches = [
+        {"samples": [{"t": p.s, "iq": p.raw} for p in PACKETS[at : at + 25]], "mac": kept.MAC}
+        for at in (0, 25)
+    ]
+    _, (batch,) = opened("\n".join(map(json.dumps, batches)))
+    assert np.array_equal(batch.csi[:, :, 0, 0], CSI)
+    assert set(batch.sender) == {wire.SENDER}
+
+
+def echoes(tones):
+    """A still room, seen with a timing offset that changes from packet to packet."""
+    channel = 40 + 15 * np.exp(-0.1j * tones)
+    return np.round(channel * np.exp(1j * np.outer(np.linspace(0.02, 0.1, 50), tones)))
+
+
+@pytest.mark.parametrize("tones", [np.r_[-26:0, 1:27], np.r_[1:27, -26:0]])
+def test_the_order_of_tones_kept_without_their_nulls_is_told_by_smoothness(opened, tones):
+    csi = echoes(tones)
+    _, (batch,) = opened(
+        kept.table("time csi", lambda p: [p.s, wire.esp32_values(csi[p.n])])(PACKETS)
+    )
+    assert batch.layout.tones.tolist() == tones.tolist()
+
+
+def test_tones_whose_places_are_unknown_are_sensed_by_their_amplitude(opened):
+    csi = echoes(np.r_[2:24, -25:0])
+    capture, (batch,) = opened(kept.table("time csi", lambda p: [p.s, csi[p.n].tolist()])(PACKETS))
+    assert np.array_equal(batch.csi[:, :, 0, 0], csi)
+    sample = next(iter(recorded.samples([capture.path])))["1"]
+    np.testing.assert_allclose(sample.csi[:, :, 0, 0], np.abs(csi[:40, 2:]), rtol=1e-6)
+
+
+def values_in(text):
+    values = np.empty(1024, np.float32)
+    return values[: lib.table_values(text, len(text), lib.ENCODING_DECIMAL, floats(values), 1024)]
+
+
+WHOLE = st.integers(-999, 999).map(str)
+ANY = WHOLE | st.builds(
+    format, st.floats(-1e7, 1e7), st.sampled_from(["", ".0f", ".1f", ".4f", "e"])
+)
+
+
+@given(st.lists(WHOLE, min_size=20) | st.lists(ANY, min_size=20), st.sampled_from([",", ", ", " "]))
+def test_the_quick_ways_read_numbers_as_python_does(numbers, separator):
+    found = values_in(separator.join(numbers).encode())
+    np.testing.assert_allclose(found, np.array(numbers, float), rtol=2e-7, atol=1e-12)
+
+
+@pytest.mark.parametrize("bad", ["1-128", "--1", "1.2.3", "-", ".", "1x", "1:2", "12é"])
+def test_one_bad_number_spoils_its_array(bad):
+    assert not len(values_in(f"{'1,' * 20}{bad},{'2,' * 20}".encode()))
+
+
 def test_rows_that_share_a_whole_second_are_spread_over_it(opened):
     write = kept.table("time csi", lambda p: [f"{p.date:%Y-%m-%d %H:%M:%S}", p.raw])
     _, (batch,) = opened(write(kept.packets_of(220)))
@@ -137,7 +196,11 @@ def test_amplitudes_of_only_some_tones_are_used_without_their_nulls(opened, tone
     ("write", "advice"),
     [
         (kept.lines("", lambda p: f"{p.s},{kept.joined(p.raw)}"), "no header.*`time,data`"),
-        (kept.lines("", lambda p: kept.joined(p.raw, ";")), "no header.*`data`"),
+        (kept.lines("", lambda p: kept.joined(p.raw, ";")), "no header.*be `data`"),
+        (
+            kept.lines("", lambda p: f"CSI,-50,{p.n},{kept.joined(p.raw)},"),
+            "`other,rssi,time,data`",
+        ),
         (kept.table("time csi", lambda p: [p.s, np.angle(p.csi).tolist()]), "'csi'.*neither"),
         (kept.table("time phase", lambda p: [p.s, np.angle(p.csi).tolist()]), "neither"),
         (kept.table(kept.numbered("price{}", count=20), lambda p: p.amplitudes[1:21]), "no header"),

@@ -10,15 +10,15 @@ from csi_agent.native import lib
 FIELDS = {
     lib.ROLE_RSSI: "rssi rssidbm rssidb rxrssi rss signal signaldbm signalstrength",
     lib.ROLE_CHANNEL: "channel channelprimary primarychannel wifichannel chan ch",
-    lib.ROLE_SECONDARY: "secondarychannel channelsecondary",
+    lib.ROLE_SECONDARY: "secondarychannel channelsecondary secchannel",
     lib.ROLE_STATE: "rxstate",
     lib.ROLE_LENGTH: "len length csilen csilength datalen datalength buflen subcarriers "
     "numsubcarriers nsubcarriers subcarriercount nsub numsub numsc nsc",
     lib.ROLE_SENDER: "mac srcmac sourcemac macaddress macaddr txmac sendermac apmac bssid "
-    "sender transmitter txid tx",
+    "targetmac smac src addr address sender transmitter txid tx",
     lib.ROLE_BOARD: "nodeid node boardid board receiverid receiver rxid rx deviceid device espid "
     "esp anchorid anchor sensorid sensor linkid rxmac nodemac devicemac boardmac receivermac "
-    "port srcip sourceip ip",
+    "nodename boardname devicename recvid recvdeviceid port srcip sourceip ip",
 }
 # Words within a name.
 _ARRAYS = {
@@ -66,6 +66,8 @@ def parse(text: str) -> Name:
         return not set(words).isdisjoint(any_of.split())
 
     array = next((role for role, any_of in _ARRAYS.items() if has(any_of)), None)
+    if has(_ARRAYS[lib.ROLE_IMAGINARY]) and has(_ARRAYS[lib.ROLE_REAL]):  # as in `csi (I/Q)`
+        array = lib.ROLE_STORED
     return Name(
         plain,
         number=int(numbers[-1]) if numbers else None,

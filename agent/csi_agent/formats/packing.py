@@ -12,7 +12,7 @@ from csi_agent.losses import UNUSABLE
 
 MAX_TONES, MAX_ANTENNAS, MAX_BATCHES = 4096, 8, 4096
 MAX_SECONDS, MAX_VALUE = 1e10, 1e15  # Beyond these, later arithmetic would overflow.
-_OPTIONAL = ("fault", "board")
+_OPTIONAL = ("fault", "board", "unplaced")
 
 
 def pack(chunk: Chunk) -> bytes:
@@ -68,6 +68,7 @@ def _layout(
     spacing_hz: float,
     fault: str | None,
     board: str | None,
+    unplaced: bool | None,
 ) -> Layout:
     tones = np.frombuffer(tone_bytes, "<i2").astype(np.int16)
     valid = np.frombuffer(valid_bytes, "u1") != 0
@@ -84,9 +85,8 @@ def _layout(
     _need(board is None or (isinstance(board, str) and board.isprintable()), "a board's name")
     fault = fault if fault in UNUSABLE else None  # A later version may know more.
     tones.flags.writeable = valid.flags.writeable = False
-    return Layout(
-        radio, tones, valid, antennas, width_mhz, channel, float(spacing_hz), fault, board
-    )
+    band = width_mhz, channel, float(spacing_hz)
+    return Layout(radio, tones, valid, antennas, *band, fault, board, bool(unplaced))
 
 
 def _unpack_batch(fields: dict[str, Any]) -> Batch:

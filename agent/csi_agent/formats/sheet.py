@@ -50,6 +50,11 @@ class Column:
     def holds_addresses(self) -> bool:
         return _ADDRESS.fullmatch(self.typical) is not None
 
+    @property
+    def holds_levels(self) -> bool:
+        """Whether these could be a signal's dBm."""
+        return all(-100 < number < -5 for number in self.numbers())
+
     def numbers(self) -> list[float]:
         return [lib.table_number(cell, len(cell), self.decimal[0]) for cell in self.cells]
 

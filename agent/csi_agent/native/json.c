@@ -1,8 +1,6 @@
 // Packets as JSON objects, or Python's dicts, wherever on a line they start.
 #include "rows.h"
 
-enum { MOST_NODES = 16 };
-
 static const struct column *column_named(const struct table *table, struct text key) {
     const char *name = table->keys;
     for (int i = 0; i < table->column_count; i++) {
@@ -45,55 +43,72 @@ static bool take_member(struct text *rest, struct text *value) {
     return true;
 }
 
-// Each object in a list of nodes is a packet, and takes what it lacks from the object around it.
-static int queue_objects(struct decoder *decoder, struct table *table, struct cells *objects,
-                         int count, size_t size) {
-    int found = 0;
-    for (struct cells *cells = objects; cells < objects + count; cells++) {
-        bool has_values = false;
-        for (int role = 0; role < ARRAYS; role++)
-            has_values |= cells->column[role] && size_of(cells->of[role]) > sizeof "null";
-        if (!has_values) continue;
-        for (int role = ARRAYS; role < ROLE_NONE; role++)
-            if (!cells->column[role])
-                cells->of[role] = objects->of[role], cells->column[role] = objects->column[role];
-        struct arrays arrays;
-        memset(arrays.count, 0, sizeof arrays.count);
-        if (!row_queue(decoder, table, cells, &arrays)) skip(decoder, DAMAGED, found ? 0 : size);
-        found++;
-    }
-    return found;
+struct walk {
+    struct decoder *decoder;
+    struct table *table;
+    size_t size;  // to be counted as skipped, at most once
+    int found;
+};
+
+// An object in a list is a node, which takes what it lacks from the object around it.
+static void queue_object(struct walk *walk, struct cells *cells, const struct cells *around) {
+    bool has_values = false;
+    for (int role = 0; role < ARRAYS; role++)
+        has_values |= cells->column[role] && size_of(cells->of[role]) > sizeof "null";
+    if (!has_values) return;
+    for (int role = ARRAYS; around && role < ROLE_NONE; role++)
+        if (!cells->column[role])
+            cells->of[role] = around->of[role], cells->column[role] = around->column[role];
+    struct arrays arrays;
+    memset(arrays.count, 0, sizeof arrays.count);
+    if (!row_queue(walk->decoder, walk->table, cells, &arrays))
+        skip(walk->decoder, DAMAGED, walk->found ? 0 : walk->size);
+    walk->found++;
 }
 
-void json_scan_line(struct decoder *decoder, struct table *table, struct text line) {
-    struct cells objects[1 + MOST_NODES], *cells = objects;
-    int depth = 0, count = 0, node_depth = 0, found = 0;
-    bool is_member = false;
-    for (struct text rest = line; rest.at < rest.end;) {
-        uint8_t c = *rest.at;
-        if (depth && (c == '"' || c == '\'')) {
-            struct text key = take_string(&rest), value;
-            skip_spaces(&rest);
-            if (rest.at == rest.end || *rest.at != ':') continue;
-            rest.at++;
-            is_member = !take_member(&rest, &value);
-            const struct column *column = is_member ? NULL : column_named(table, key);
+// Takes an object off the front of `rest`, and fills `outer` from it. Gives its number of nodes, or
+// -1 if it is not closed. Nodes are queued only if `outer` is already complete.
+static int take_object(struct walk *walk, struct text *rest, struct cells *outer,
+                       bool is_complete) {
+    struct cells node, *cells = outer;
+    int depth = 0, node_depth = 0, nodes = 0;
+    for (bool is_member = false; rest->at < rest->end;) {
+        uint8_t c = *rest->at;
+        if (c == '"' || c == '\'') {
+            struct text key = take_string(rest), value;
+            skip_spaces(rest);
+            if (rest->at == rest->end || *rest->at != ':') continue;
+            rest->at++;
+            is_member = !take_member(rest, &value);
+            const struct column *column = is_member ? NULL : column_named(walk->table, key);
             if (column && !cells->column[column->role])
                 cells->of[column->role] = value, cells->column[column->role] = column;
             continue;
         }
-        rest.at++;
-        if (c == '{' && (!depth++ || (!is_member && !node_depth && count <= MOST_NODES))) {
-            count = depth == 1 ? 0 : count;
-            node_depth = depth == 1 ? 0 : depth;
-            *(cells = objects + count++) = (struct cells){0};
-        } else if (c == '}' && depth) {
-            if (depth-- == node_depth) cells = objects, node_depth = 0;
-            if (!depth)
-                found += queue_objects(decoder, table, objects, count, found ? 0 : size_of(line));
+        rest->at++;
+        if (c == '{' && depth++ && !is_member && !node_depth) {
+            node_depth = depth, nodes++;
+            *(cells = &node) = (struct cells){0};
+        } else if (c == '}') {
+            if (depth == node_depth && is_complete) queue_object(walk, &node, outer);
+            if (depth == node_depth) cells = outer, node_depth = 0;
+            if (!--depth) return nodes;
         }
         is_member &= c == ' ';
     }
-    if (!found && depth) row_skip(decoder, line);
-    if (!found && !depth) skip(decoder, UNRELATED, size_of(line));
+    return -1;
+}
+
+void json_scan_line(struct decoder *decoder, struct table *table, struct text line) {
+    struct walk walk = {decoder, table, size_of(line), 0};
+    int nodes = 0;
+    for (struct text rest = line; nodes >= 0 && (rest.at = memchr(rest.at, '{', size_of(rest)));) {
+        struct text again = rest;
+        struct cells outer = {0};
+        nodes = take_object(&walk, &rest, &outer, false);
+        if (nodes >= 0) queue_object(&walk, &outer, NULL);
+        if (nodes > 0) take_object(&walk, &again, &outer, true);
+    }
+    if (!walk.found && nodes < 0) row_skip(decoder, line);
+    if (!walk.found && nodes >= 0) skip(decoder, UNRELATED, size_of(line));
 }

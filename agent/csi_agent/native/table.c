@@ -84,13 +84,14 @@ static void scan_line(struct decoder *decoder, struct table *table, struct text 
 
 // NumPy breaks a long array into lines, and indents all but the first.
 static const uint8_t *row_end(const uint8_t *start, const uint8_t *limit, bool patient) {
+    bool is_open = false;
     for (const uint8_t *from = start, *end; (end = text_line_end((struct text){from, limit}));) {
-        from = end + 1 + (limit - end > 1 && *end == '\r' && end[1] == '\n');
-        if (from == limit) return patient ? NULL : end;
-        if (*from != ' ') return end;
-        const uint8_t *last = end;
-        while (last > start && last[-1] != '[' && last[-1] != ']') last--;
-        if (last == start || last[-1] == ']') return end;
+        const uint8_t *next = end + 1 + (limit - end > 1 && *end == '\r' && end[1] == '\n');
+        if (next == limit) return patient ? NULL : end;
+        if (*next != ' ') return end;
+        for (; from < end; from++) is_open = *from == '[' || (is_open && *from != ']');
+        if (!is_open) return end;
+        from = next;
     }
     return NULL;
 }

@@ -26,6 +26,7 @@ class View:
 
     link: Link
     tones: Tones
+    unplaced: bool
     rows: list[int] | None = None  # of the link's antennas; None: all
     gaps: tuple[int, ...] = ()  # the places of tones that the packets lack
 
@@ -36,6 +37,8 @@ class View:
             csi = csi.take(stored, axis=1)
         if self.rows is not None:
             csi = csi.take(self.rows, axis=2)
+        if self.unplaced:  # Offsets left in the phase would look like movement.
+            csi = np.abs(csi).astype(np.complex64)
         for at in self.gaps:
             share = (tones[at] - tones[at - 1]) / (tones[at + 1] - tones[at - 1])
             csi[:, at] = (1 - share) * csi[:, at - 1] + share * csi[:, at + 1]
@@ -58,7 +61,8 @@ def view_of(layout: Layout, streams: int, sender: int, target: Link | None) -> V
     antennas otherwise than two.
     """
     tones, band = usable_tones(layout), (layout.radio, layout.channel, layout.width_mhz)
-    own = view = View(Link(*band, sender, layout.antennas, streams, tones.tones.tobytes()), tones)
+    link = Link(*band, sender, layout.antennas, streams, tones.tones.tobytes())
+    own = view = View(link, tones, layout.unplaced)
     if not target:
         return own
     if target.tones != own.link.tones:
@@ -81,7 +85,7 @@ def _with_tones_of(target: Link, layout: Layout, own: View) -> View:
     gaps = np.flatnonzero(tones[places] != wanted)
     if (np.diff([-1, *gaps, len(wanted)]) < 2).any():  # Each is filled in from both neighbours.
         return own
-    return View(link, Tones(stored[places], wanted), gaps=tuple(gaps.tolist()))
+    return replace(own, link=link, tones=Tones(stored[places], wanted), gaps=tuple(gaps.tolist()))
 
 
 def _primary_centre(layout: Layout) -> int:
