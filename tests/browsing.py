@@ -16,6 +16,7 @@ from peers import fetch, settings
 from support import ROOT, free_port, program
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+LIGHT = ["--disable-gpu", "--disable-software-rasterizer"]  # An emulated GPU is slow.
 MARKUP = "<img src=x onerror=alert(1)>"
 TOKEN = "correct-horse-battery-staple"
 # The phone is in another zone than the agent, one in which midnight is hours away.
@@ -27,7 +28,9 @@ DESKTOP = {"width": 1280, "height": 900}
 @contextmanager
 def chromium():
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
+        browser = playwright.chromium.launch(
+            executable_path=program("chromium"), args=QUIET + LIGHT
+        )
         yield browser
         browser.close()
 
@@ -93,7 +96,7 @@ class Room:
         self._scene.write_text("0")
 
     def sim(self, options="speed=15"):
-        return "--source", f"sim:seed=1,{options},scene={self._scene}"
+        return "--source", f"sim:seed=1,rate=25,{options},scene={self._scene}"
 
     @contextmanager
     def running(self, *words, **sections):

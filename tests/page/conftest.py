@@ -19,7 +19,7 @@ def page(browser):
     """A phone's tab. Its scripts must not fail, nor load anything from elsewhere."""
     faults, fetched = [], []
     phone = {"viewport": PHONE, "has_touch": True, "locale": "en-GB", "timezone_id": str(ZONE)}
-    with browser.new_context(**phone) as context:
+    with browser.new_context(**phone, reduced_motion="reduce") as context:
         context.set_default_timeout(PATIENCE_S * 1000)
         context.on("weberror", lambda fault: faults.append(fault.error))
         context.on("request", lambda request: fetched.append(request.url))
