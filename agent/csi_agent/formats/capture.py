@@ -20,7 +20,7 @@ from csi_agent.native import lib
 Decoder = StreamDecoder | recording.Reader
 
 PIECE_BYTES = 256 * 1024  # Small enough that its packets are still in cache when used.
-PACKED_PIECE_BYTES = 2 * PIECE_BYTES  # Those that stay packed are mostly never touched.
+PACKED_PIECE_BYTES = 4 * PIECE_BYTES  # Those that stay packed are mostly never touched.
 # Nearly every file shows what it is at once; a damaged one may take longer.
 _LOOKS = (400, 8192, PIECE_BYTES)
 _MARK_WITHIN = 4096
@@ -157,6 +157,9 @@ class Capture:
     def _stored(self) -> Iterator[bytes]:
         yield self._start
         if len(self._start) == PIECE_BYTES:
+            # Once it has freed so large a block, glibc stops handing each piece's memory back to
+            # the kernel, which would then have to clear it again for the next.
+            bytes(8 * PACKED_PIECE_BYTES)
             with io.FileIO(self.path) as file:
                 file.seek(PIECE_BYTES)
                 yield from iter(lambda: file.read(self._piece_bytes), b"")

@@ -44,15 +44,18 @@ class Packed:
     Indexing picks packets, and `np.asarray` unpacks them.
     """
 
-    __slots__ = ("_data", "_kind", "_packets", "nbytes", "shape")
+    __slots__ = ("_data", "_kind", "_packets", "shape")
 
-    def __init__(self, data: object, kind: Any, packets: np.ndarray) -> None:
+    def __init__(self, data: object, kind: Any, packets: np.ndarray, each: tuple[int, ...]) -> None:
         self._data, self._kind, self._packets = data, kind, packets  # They point into `data`.
-        self.shape = (len(packets), kind.tones, kind.rx, kind.tx)
-        self.nbytes = 8 * math.prod(self.shape)
+        self.shape = (len(packets), *each)
+
+    @property
+    def nbytes(self) -> int:
+        return 8 * math.prod(self.shape)
 
     def __getitem__(self, packets: slice | np.ndarray) -> "Packed":
-        return Packed(self._data, self._kind, self._packets[packets])
+        return Packed(self._data, self._kind, self._packets[packets], self.shape[1:])
 
     def __array__(self, *_: object, **__: object) -> np.ndarray:
         csi = np.empty(self.shape, np.complex64)
@@ -98,15 +101,14 @@ class PacketQueue:
         is_packed = packed_in and lib.decoder_packed_hz(state) >= FAST_HZ
         while count := lib.decoder_next(state, kind):
             csi: Any
+            each = kind.tones, kind.rx, kind.tx
             if is_packed:
                 packets = np.empty(count, _PACKED)
                 lib.decoder_peek(state, ffi.from_buffer("struct packed[]", packets))
-                csi, values = (
-                    Packed(packed_in, ffi.new("struct kind *", kind[0]), packets),
-                    ffi.NULL,
-                )
+                csi = Packed(packed_in, ffi.new("struct kind *", kind[0]), packets, each)
+                values = ffi.NULL
             else:
-                csi = np.empty((count, kind.tones, kind.rx, kind.tx), np.complex64)
+                csi = np.empty((count, *each), np.complex64)
                 values = floats(csi)
             t, rssi = np.empty(count, np.float64), np.empty(count, np.float32)
             sender = np.empty(count, np.uint64)
