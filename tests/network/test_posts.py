@@ -193,6 +193,20 @@ def test_a_fast_clock_never_gets_far_and_is_taken_back_once_it_is_mended(post, s
     assert reached == pytest.approx(at, abs=3)
 
 
+def test_a_receiver_that_restarts_is_not_taken_for_a_twin():
+    gate = posters.Posters(has_local_receivers=False)
+
+    def cause():
+        with pytest.raises(UserError) as refusal:
+            gate.admit("hall", "here", "second", [steady(0)])
+        return refusal.value.cause
+
+    gate.admit("hall", "here", "first", [steady(0)])
+    assert [cause(), cause()] == [None, None]
+    gate.admit("hall", "here", "first", [steady(1)])
+    assert cause() == "twin"
+
+
 def test_recordings_may_be_played_fast_unless_the_site_does_not_know_them(post):
     for t in range(30):
         assert None not in [post(name, t / 10, t, 1) for name in "ab"]

@@ -31,10 +31,10 @@ HOST = re.compile(r"(?:\[(?P<ipv6>[^\]]+)\]|(?P<name>[^:]+))(?::[0-9]+)?")
 
 
 class Refusal(UserError):
-    def __init__(self, status: int, words: str, cause: str = "bad_post") -> None:
+    def __init__(self, status: int, words: str, cause: str | None = "bad_post") -> None:
         super().__init__(words)
         self.status = status
-        self.cause = cause  # if it was a post of CSI
+        self.cause = cause  # of a refused post of CSI; None if it needs nobody's attention
 
 
 def checked_token(key: str, token: str | None) -> str | None:

@@ -1,5 +1,6 @@
 """Who posts CSI, how fast their clocks run, and who has been refused."""
 
+import math
 import time
 from dataclasses import dataclass, replace
 
@@ -20,7 +21,7 @@ MAX_REFUSALS = 16
 
 @dataclass
 class Poster:
-    """`last` is by its own clock, and `heard` and `leapt` are by ours."""
+    """`last` is by its own clock, and the other times are by ours."""
 
     owner: object
     heard: float
@@ -28,7 +29,8 @@ class Poster:
     lead_s: float = 0.0  # gained on real time
     delay_s: float = 0.0  # lost to real time, and yet to be caught up
     shift_s: float = 0.0  # taken off its times, so that the room never sees a leap
-    leapt: float = -MAX_DELAY_S
+    leapt: float = -math.inf
+    contested: float = math.inf  # when another first tried its name
     trial: tuple[float, float] | None = None  # while it is refused: a `last`, and its `heard`
 
     def advance(self, first: float, last: float, now: float) -> None:
@@ -79,7 +81,9 @@ class Posters:
         poster = self._posters[name]
         if poster.owner != (address, instance):  # Two under one name would look like a crowd.
             words = f"another receiver is posting as {name!r}; give each its own name"
-            raise Refusal(409, words, "twin")
+            poster.contested = min(poster.contested, now)
+            # Unless the first posts again, the second is the same receiver, restarted.
+            raise Refusal(409, words, "twin" if poster.heard > poster.contested else None)
         if not (chunk := [batch for batch in chunk if len(batch)]):
             return chunk
         first, last = float(min(b.t[0] for b in chunk)), float(max(b.t[-1] for b in chunk))

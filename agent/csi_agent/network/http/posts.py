@@ -82,8 +82,8 @@ class Posts:
         return sum(map(len, chunk))
 
     def note_refusal(self, request: web.Request, refusal: UserError) -> None:
-        if (request.method, request.path) == ("POST", "/csi"):
-            cause = getattr(refusal, "cause", "bad_post")
+        cause = getattr(refusal, "cause", "bad_post")
+        if cause and (request.method, request.path) == ("POST", "/csi"):
             why = WRONG_TOKEN if cause == "wrong_token" else str(refusal)
             self._posters.note(request.get("receiver"), request.remote or "", cause, why)
 
