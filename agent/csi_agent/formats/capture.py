@@ -5,7 +5,7 @@ import io
 import os
 import stat
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 
 import numpy as np
@@ -15,7 +15,7 @@ from csi_agent.errors import UserError
 from csi_agent.formats import atheros, feitcsi, intel5300, nexmon, picoscenes, recording, text
 from csi_agent.formats.decoder import AMPLITUDES, CUT_SHORT, DAMAGED, NO_CSI, Packed, StreamDecoder
 from csi_agent.formats.encode import SIMULATED_MARK
-from csi_agent.native import lib
+from csi_agent.native import ffi, lib
 
 Decoder = StreamDecoder | recording.Reader
 
@@ -157,9 +157,7 @@ class Capture:
     def _stored(self) -> Iterator[bytes]:
         yield self._start
         if len(self._start) == PIECE_BYTES:
-            # Once it has freed so large a block, glibc stops handing each piece's memory back to
-            # the kernel, which would then have to clear it again for the next.
-            bytes(8 * PACKED_PIECE_BYTES)
+            _keep_freed_memory()
             with io.FileIO(self.path) as file:
                 file.seek(PIECE_BYTES)
                 yield from iter(lambda: file.read(self._piece_bytes), b"")
@@ -197,6 +195,15 @@ class Capture:
         topics = [*self.skipped, self.format]
         advice = next((ADVICE[topic] for topic in topics if topic in ADVICE), "Record it again.")
         return f"{self.path} ({self.format}) holds no CSI ({found or 'no records'}). {advice}"
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Once it has freed so large a block, glibc reuses each piece's memory for the next piece.
+
+    Until then it hands it back to the kernel, which costs more than decoding does.
+    """
+    ffi.release(ffi.new("char[]", 8 * PACKED_PIECE_BYTES))
 
 
 def _has_few_zeros(head: bytes) -> bool:
