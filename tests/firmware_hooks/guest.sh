@@ -25,7 +25,7 @@ dbus-daemon --system
 ip netns add air
 iw phy phy1 set netns name air
 printf 'interface=wlan1\nssid=test\nchannel=6\nhw_mode=g\nieee80211n=1\n' >/hostapd.conf
-ip netns exec air hostapd -B /hostapd.conf
+ip netns exec air hostapd -B -P /run/hostapd.pid /hostapd.conf
 ip -n air address add 192.0.2.1/24 dev wlan1
 
 set +e
@@ -33,6 +33,6 @@ exec <>/dev/ttyS1 >&0 2>&0
 stty raw -echo
 echo "@@ 0"
 while read -r command; do
-    sh -c "$command" </dev/null
+    timeout 120 sh -c "$command" </dev/null
     printf '\n@@ %s\n' $?
 done

@@ -30,7 +30,7 @@ STANDINS = {
 INTEL = "DRIVER=iwlwifi /hooks/radio {} intel5300"
 PI = "DRIVER=brcmfmac /hooks/radio {} nexmon"
 SOFT_BLOCK = "/sys/class/net/wlan0/phy80211/rfkill*/soft"
-PATIENCE_S = 600  # every instruction is emulated
+PATIENCE_S = 360  # every instruction is emulated
 
 
 def archive(folder, file):
@@ -113,13 +113,14 @@ def joined(guest):
 def manager(request, guest):
     """The guest's first radio, as a client of its second."""
     if request.param == "NetworkManager":
-        guest("wpa_supplicant -B -u -O /run/wpa_supplicant -P /run/wpa.pid && NetworkManager -p /run/nm.pid")
+        guest(
+            "wpa_supplicant -B -u -O /run/wpa_supplicant -P /run/wpa.pid && NetworkManager -p /run/nm.pid"
+        )
         guest.until("nmcli general")
         guest("nmcli connection add type wifi ssid test ip4 192.0.2.2/24 gw4 192.0.2.1")
         yield request.param
-        guest(
-            "nmcli device set wlan0 managed no; kill $(cat /run/nm.pid /run/wpa.pid)"
-        )
+        guest("nmcli device set wlan0 managed no")
+        guest("kill $(cat /run/nm.pid) $(cat /run/wpa.pid)")
         guest.until("! nmcli general && [ ! -e /run/wpa.pid ]")
     else:
         guest(r"""printf 'network={\nssid="test"\nkey_mgmt=NONE\n}\n' >/wpa.conf""")
@@ -154,7 +155,7 @@ def hears_beacons(guest, interface):
 def put_back(guest):
     assert "could not" not in guest("/hooks/radio down")
     assert "type managed" in guest("iw dev wlan0 info")
-    guest.until("iw dev wlan0 scan freq 2437 | grep 'SSID: test'")
+    guest.until("timeout 15 iw dev wlan0 scan freq 2437 | grep 'SSID: test'")
     guest.until("iw dev wlan0 link | grep Connected")
 
 
@@ -196,8 +197,10 @@ def test_a_radio_that_rfkill_blocks(client, manager, radio):
         assert client(f"cat {SOFT_BLOCK}") == "1"
     finally:
         client("nmcli radio wifi on" if by_manager else f"echo 0 | tee {SOFT_BLOCK}")
-        # NetworkManager switches every radio, the access point's too.
-        client.until("ip netns exec air iw dev wlan1 info | grep 'ssid test'")
+        if by_manager:  # It has switched every radio, the access point's too.
+            client("kill $(cat /run/hostapd.pid)")
+            client.until("[ ! -e /run/hostapd.pid ]")
+            client.until("ip netns exec air hostapd -B -P /run/hostapd.pid /hostapd.conf")
 
 
 def test_traffic_makes_the_access_point_answer_by_air(client):

@@ -5,7 +5,6 @@ Its entry point runs in a network of the test's own, beside a real broker.
 
 import json
 import os
-import shutil
 import ssl
 import subprocess
 import threading
@@ -20,10 +19,10 @@ from csi_agent import __version__
 from daemons import running, until
 from support import ROOT, program, require
 from system.machine import BOARD, background
-from system.roots import debootstrapped, run
+from system.roots import CACHE, debootstrapped, run
 
 ADDON = yaml.safe_load((ROOT / "packaging/container/config.yaml").read_text())
-TOKEN = "sixteen or more letters"
+TOKEN = "sixteen-or-more-letters"
 
 
 def test_the_addon_has_our_version_and_describes_every_option():
@@ -41,14 +40,16 @@ class Image:
             "config"
         ]
         self.entry, self.command = settings["Entrypoint"], settings["Cmd"]
-        self.container = run(*buildah, "from", "--pull=never", "csi-agent").strip()
+        options = ["--pull=never", "--add-host=supervisor:127.0.0.1"]
+        self.container = run(*buildah, "from", *options, "csi-agent").strip()
+        run(*buildah, "config", "--volume=/data-", self.container)  # It would mount that over ours.
 
     def within(self, folder, *words, options=()):
         """A command line as of `docker run`, or of `docker exec` while the daemon runs."""
         volumes = [f"--volume={folder}/data:/data", f"--volume={folder}/run:/run"]
         for name in ("data", "run"):
             (folder / name).mkdir(exist_ok=True)
-        plain = ["--isolation=chroot", "--add-host=supervisor:127.0.0.1", *volumes, *options]
+        plain = ["--isolation=chroot", *volumes, *options]
         return [*self.buildah, "run", *plain, self.container, "--", *words]
 
     @contextmanager
@@ -66,11 +67,7 @@ class Image:
         return json.loads(done)
 
 
-@pytest.fixture(scope="module")
-def image(tmp_path_factory):
-    require(os.geteuid() == 0, "buildah's chroot isolation needs root")
-    store = tmp_path_factory.mktemp("images")
-    buildah = [program("buildah"), f"--root={store}/root", f"--runroot={store}/run"]
+def make_base(buildah):
     base = run(*buildah, "from", "scratch").strip()
     run(*buildah, "copy", base, debootstrapped("bookworm"), "/")
     # pip reaches its index from inside as it does from here.
@@ -78,19 +75,24 @@ def image(tmp_path_factory):
     index = [f"--env={key}={os.environ[key]}" for key in ["PIP_INDEX_URL"] if key in os.environ]
     run(*buildah, "config", "--env=PIP_CERT=/etc/host.crt", *index, base)
     run(*buildah, "commit", "--rm", base, "base")
-    engine = " ".join(buildah)
-    settings = [f"ENGINE={engine}", "BASE_IMAGE=localhost/base", "ARGS=--isolation=chroot"]
-    run("make", "-C", ROOT, "container", *settings)
+
+
+@pytest.fixture(scope="module")
+def image():
+    require(os.geteuid() == 0, "buildah's chroot isolation needs root")
+    buildah = [program("buildah"), f"--root={CACHE}/images", f"--runroot={CACHE}/images-run"]
+    if "localhost/base" not in run(*buildah, "images"):
+        make_base(buildah)
+    settings = ["BASE_IMAGE=localhost/base", "ARGS=--isolation=chroot --layers"]
+    run("make", "-C", ROOT, "container", f"ENGINE={' '.join(buildah)}", *settings)
     yield Image(buildah)
     run(*buildah, "rm", "--all")
-    run(*buildah, "rmi", "--all", "--force")
-    shutil.rmtree(store, ignore_errors=True)
 
 
 @contextmanager
 def broker(folder):
     """Mosquitto with a password, as its add-on has."""
-    run(program("mosquitto_passwd"), "-cb", folder / "passwords", "addons", 'p@ss:"w/rd')
+    run(program("mosquitto_passwd"), "-c", "-b", folder / "passwords", "addons", 'p@ss:"w/rd')
     lines = ["user root", "listener 1883 127.0.0.1", f"password_file {folder}/passwords"]
     (folder / "broker.conf").write_text("\n".join([*lines, f"log_dest file {folder}/broker.log\n"]))
     with background(program("mosquitto"), "-c", folder / "broker.conf"):

@@ -13,8 +13,7 @@ from system.roots import cached, debian, debootstrapped, describe_a_pi, run
 
 pytestmark = pytest.mark.slow
 
-APT = "env DEBIAN_FRONTEND=noninteractive apt-get --yes --no-install-recommends"
-OFFLINE = f"{APT} --no-download"
+APT = "env DEBIAN_FRONTEND=noninteractive apt-get -qq --no-install-recommends"
 
 
 def built(architecture):
@@ -31,6 +30,7 @@ def clean_root(folder, suite, package):
 
     def build(root):
         run("cp", "-a", f"{debootstrapped(suite)}/.", root)
+        (root / "etc/dpkg/dpkg.cfg.d/fast").write_text("force-unsafe-io\n")
         shutil.copy(package, root / "new.deb")
         for words in ("update", "install systemd", "install --download-only /new.deb"):
             run("chroot", root, *f"{APT} {words}".split())
@@ -63,7 +63,7 @@ def machine(request, package, tmp_path):
 
 def test_it_installs_counts_upgrades_and_is_removed(machine):
     config, scene = machine.root / "etc/csi-agent/config.toml", machine.root / "srv/scene"
-    machine(f"{OFFLINE} install /old.deb")
+    machine(f"{APT} install /old.deb")
     assert machine.attempt("sh -c 'command -v cc gcc pip'").stdout == ""
     assert machine.service("SubState") == "running"
     name = machine.report()["room"]
@@ -96,7 +96,7 @@ def test_it_installs_counts_upgrades_and_is_removed(machine):
         assert json.loads(machine(f'python3 -c "{fetch}"'))["room"] == name
 
     before = processes()
-    machine(f"{OFFLINE} install /new.deb")
+    machine(f"{APT} install /new.deb")
     assert not list(machine.root.glob("usr/lib/csi-agent/**/retired*"))
     assert_carries_on(before)
 
@@ -108,7 +108,7 @@ def test_it_installs_counts_upgrades_and_is_removed(machine):
     assert not machine("systemctl list-units --no-legend --state=active csi-agent*")
     assert not {path for path in left() if path.startswith("/usr")}
     assert list(machine.root.glob("var/lib/csi-agent/*.sqlite"))
-    machine(f"{OFFLINE} install /new.deb")
+    machine(f"{APT} install /new.deb")
     assert_carries_on(before)
 
     machine(f"{APT} purge csi-agent")
