@@ -125,7 +125,6 @@ static void fuzz_table(const uint8_t *data, size_t size) {
         .is_timed = true,
         .tick_us = data[1] & 16 ? 1 : 0,
         .wraps = data[1] & 32,
-        .own_clocks = data[1] & 64,
         .per_second = data[1] & 128,
     };
     read_stream(scan_table, data + 2, size - 2, data[size - 1] % (size - 1), NAN);

@@ -127,6 +127,12 @@ def test_a_gzipped_file_reads_the_same(tmp_path, name):
     }
 
 
+@pytest.mark.parametrize("start", [b"x" * 5000, b"{\n"])
+def test_a_log_that_starts_like_text_is_still_found(tmp_path, start):
+    (tmp_path / "log").write_bytes(start + encode.atheros(wire.batch(50, 56, 2, 2)))
+    assert np.array_equal(csi_agent.load(tmp_path / "log").csi, wire.noise(50, 56, 2, 2))
+
+
 def test_a_gzip_stream_that_breaks_off_gives_what_came_before(tmp_path):
     content = gzip.compress(encode.intel5300(wire.batch(2000)), 1)
     (tmp_path / "half.gz").write_bytes(content[: len(content) // 2])

@@ -180,6 +180,22 @@ def test_boards_that_share_a_file_are_kept_apart(opened, own_clocks):
         np.testing.assert_allclose(np.diff(batch.t), 2 * kept.STEP_S)
 
 
+def test_boards_that_take_turns_at_writing_keep_their_times(opened):
+    turns = [(board, p) for at in range(0, 50, 10) for board in "ab" for p in PACKETS[at : at + 10]]
+    _, batches = opened(kept.table("node time csi", lambda r: [r[0], r[1].s, r[1].raw])(turns))
+    assert [round(np.ptp(batch.t) / kept.STEP_S) for batch in batches] == [49, 49]
+
+
+def test_times_that_start_in_one_bunch_keep_their_unit(opened):
+    write = kept.table("time csi", lambda p: [1767311999 + (p.n * 1e-5 + (p.n > 40)), p.raw])
+    assert opened(write(PACKETS))[1][0].t[-1] == pytest.approx(1, abs=0.01)
+
+
+def test_the_date_of_a_recording_is_no_clock(opened):
+    write = kept.table("date csi", lambda p: ["2026-01-02 09:30:00", p.raw])
+    assert "100 packets a second" in opened(write(kept.packets_of(300)))[0].notes[0]
+
+
 def test_a_counter_is_no_board_and_named_senders_are_kept_apart(opened):
     write = kept.table("rx_id tx_id time csi", lambda p: [p.n, "ab"[p.n % 2], p.s, p.raw])
     _, (batch,) = opened(write(PACKETS))

@@ -71,15 +71,27 @@ def recognise(head: bytes, chip: str | None = None) -> tuple[str, Decoder] | Non
         return "recording", recording.Reader()
     if head.startswith(_PCAP_MAGICS):
         return "nexmon", nexmon.PcapDecoder(chip)
-    is_text = head.find(0, 0, _MARK_WITHIN) < 0
-    for size in () if is_text else _LOOKS:
+    if 0 not in head:
+        return _as_text(head)
+    found = _as_log(head)
+    if not found and (text.MARK in head or 100 * head.count(0) < len(head)):
+        return _as_text(head)  # A console's log can hold stray zeros.
+    return found
+
+
+def _as_log(head: bytes) -> tuple[str, Decoder] | None:
+    for size in _LOOKS:
         size = min(size, len(head))
         for name, (find, decoder) in _LOGS.items():
             if find(head, size) < size:
                 return name, decoder()
-        if head.find(text.MARK, 0, size) >= 0:  # A console's log can hold stray zeros.
+        if head.find(text.MARK, 0, size) >= 0:
             break
-    found = text.decoder_for(head) if is_text or text.MARK in head or _has_few_zeros(head) else None
+    return None
+
+
+def _as_text(head: bytes) -> tuple[str, Decoder] | None:
+    found = text.decoder_for(head)
     return ("esp32", found) if found else None
 
 
@@ -204,10 +216,6 @@ def _keep_freed_memory() -> None:
     Until then it hands it back to the kernel, which costs more than decoding does.
     """
     ffi.release(ffi.new("char[]", 8 * PACKED_PIECE_BYTES))
-
-
-def _has_few_zeros(head: bytes) -> bool:
-    return 100 * head.count(0) < len(head)
 
 
 def _has_no_phase(batch: Batch) -> bool:

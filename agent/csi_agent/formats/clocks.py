@@ -13,6 +13,8 @@ from csi_agent.formats import sheet
 from csi_agent.formats.sheet import Column, Sheet
 from csi_agent.native import lib
 
+NO_CLOCK = "none in the file (100 packets a second assumed)"
+FASTEST_HZ = 250
 UNITS = {1e6: "seconds", 1e3: "milliseconds", 1.0: "microseconds", 1e-3: "nanoseconds"}
 _DAYS = 86_400e6  # as spreadsheets count them
 _GROUPED = re.compile(rb'[ "]*-?\d{1,3}(?:[.,]\d{3})*[ "]*')
@@ -42,27 +44,25 @@ def choose(head: bytes, found: Sheet, boards: list[bytes], table: Any) -> str:
     others = (_clock(column, boards) for column in free)  # Dates show what they are.
     clocks = list(filter(None, named)) or [clock for clock in others if clock and clock.is_hosts]
     if not clocks:
-        return "none in the file (100 packets a second assumed)"
+        return NO_CLOCK
     # A board's own clock is the steadier, but several boards share only the host's.
     clock = min(clocks, key=lambda c: (c.is_coarse, c.is_hosts != mixed, -len(set(c.times))))
     column = clock.column
-    column.role = lib.ROLE_TIME
-    table.is_timed, table.tick_us = True, clock.tick_us
-    table.wraps = clock.tick_us == 1 and not clock.is_hosts
-    table.own_clocks = mixed and min(_steps(_times(column, clock.tick_us)), default=0) < -1
     if clock.is_coarse:
         cells = column.cells
         if len(set(cells)) < 4 and (more := sheet.read(head, rows=1000)):  # too few whole seconds
             cells = next((c.cells for c in more.columns if c.cells[:3] == cells[:3]), cells)
         counts = list(Counter(cells).values())
+        if len(counts) == 1 and counts[0] > FASTEST_HZ:  # It is when the recording began.
+            return NO_CLOCK
         table.per_second = np.mean(counts[1:-1] or [max(counts)])
+    column.role, table.is_timed, table.tick_us = lib.ROLE_TIME, True, clock.tick_us
+    table.wraps = clock.tick_us == 1 and not clock.is_hosts
     title = f"field {column.title}" if column.title else f"column {found.columns.index(column) + 1}"
     return f"{title}, {'in ' + UNITS.get(clock.tick_us, 'days') if clock.tick_us else 'as dates'}"
 
 
-def _times(column: Column, tick_us: float) -> list[float]:
-    if tick_us:
-        return [number * tick_us / 1e6 for number in column.numbers()]
+def _times_of_day(column: Column) -> list[float]:
     return [lib.table_time_of_day(cell, len(cell)) for cell in column.cells]
 
 
@@ -72,7 +72,7 @@ def _clock(column: Column, boards: list[bytes]) -> _Clock | None:
         return None
     column.decimal = _decimal_mark(column)
     is_date = not isnan(lib.table_time_of_day(column.typical, len(column.typical)))
-    readings = _times(column, 0) if is_date else column.numbers()
+    readings = _times_of_day(column) if is_date else column.numbers()
     if len(boards) == len(readings):
         readings = [r for r, board in zip(readings, boards, strict=True) if board == boards[0]]
     readings = [reading for reading in readings if not isnan(reading)]
@@ -89,11 +89,13 @@ def _clock(column: Column, boards: list[bytes]) -> _Clock | None:
     is_counter = step < 4 and 0 not in steps and not any(reading % 1 for reading in readings)
     named = column.name.tick_us
     # A packet comes between 0.1 ms and a minute after the last; failing a name, within 1.5 s.
-    ticks = [us for us in (named, since_1970) if us and (100 <= step * us <= 60e6 or not steps)]
-    if since_1970 == 1e6 and not step:
+    ticks = [named] if named and (100 <= step * named <= 60e6 or not steps) else []
+    if since_1970 and step * since_1970 <= 60e6:
         ticks.append(since_1970)
     if not is_counter and (column.title or step > 3 or any(r % 1 for r in readings)):
-        ticks += [us for us in (*UNITS, _DAYS) if 1500 <= step * us < 1.5e6]
+        ticks += [us for us in UNITS if 1500 <= step * us < 1.5e6]
+    if named and step:  # The first rows came in one bunch.
+        ticks.append(named)
     if 30_000 < readings[0] < 80_000 and 0 < step < 2e-5:
         ticks = [_DAYS]
     if not ticks:

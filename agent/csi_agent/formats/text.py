@@ -22,7 +22,7 @@ class UnsettledError(UserError):
 
 def is_document(head: bytes) -> bool:
     """Whether the file is JSON that does not keep to an object a line."""
-    return _DOCUMENT.match(head) is not None
+    return _DOCUMENT.match(head) is not None and b"\0" not in head[:64]
 
 
 def as_lines(document: Iterable[bytes]) -> Iterator[bytes]:

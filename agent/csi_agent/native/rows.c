@@ -40,14 +40,22 @@ static int64_t dated_us(struct table *table, int64_t of_day_us) {
 
 // Rows that share a whole second are spread over it, at the pace of the seconds before.
 static int64_t spread_us(struct table *table, int64_t second_us) {
-    if (second_us != table->last_us) {
+    if (second_us != table->second_us) {
         if (table->rows_in_second)
             table->per_second += (table->rows_in_second - table->per_second) / 8;
-        table->last_us = second_us, table->rows_in_second = 0;
+        table->second_us = second_us, table->rows_in_second = 0;
     }
     double share = table->rows_in_second++ / table->per_second;
     // Rows beyond those expected crowd ever closer into the second's last tenth.
     return second_us + (int64_t)(1e6 * (share < 0.9 ? share : 1 - 0.01 / (share - 0.8)));
+}
+
+// Boards may have clocks of their own, or take turns at writing, so each is timed apart.
+static double board_time(struct decoder *decoder, int board, int64_t us, bool wraps) {
+    if (board <= 1) return queue_time(decoder, us, wraps);
+    struct board_clock *own = decoder->board_clocks + board - 1;
+    if (!own->clock.started) own->start = (double)decoder->clock.now_us / 1e6;
+    return own->start + clock_tick(&own->clock, us, wraps, NAN);
 }
 
 static bool take_time(struct decoder *decoder, struct table *table, const struct cells *cells,
@@ -55,18 +63,17 @@ static bool take_time(struct decoder *decoder, struct table *table, const struct
     int64_t us;
     if (!table->is_timed) {
         us = table->last_us += ASSUMED_STEP_US;
-    } else if (!cells->column[ROLE_TIME] || text_is_blank(cells->of[ROLE_TIME]) ||
-               (table->own_clocks && frame->board > 1)) {
-        frame->t = (double)decoder->clock.now_us / 1e6;
-        return true;
+    } else if (!cells->column[ROLE_TIME] || text_is_blank(cells->of[ROLE_TIME])) {
+        us = table->last_us;
+        if (!decoder->clock.started && frame->board <= 1) return true;
     } else {
         double read = table->tick_us ? table->tick_us * number_in(cells, ROLE_TIME)
                                      : 1e6 * cell_time_of_day(cells->of[ROLE_TIME]);
         if (!(fabs(read) < 1e17)) return false;
         us = table->tick_us ? llrint(read) : dated_us(table, llrint(read));
-        if (table->per_second) us = spread_us(table, us);
+        table->last_us = us = table->per_second ? spread_us(table, us) : us;
     }
-    frame->t = queue_time(decoder, table->wraps ? (uint32_t)us : us, table->wraps);
+    frame->t = board_time(decoder, frame->board, table->wraps ? (uint32_t)us : us, table->wraps);
     return true;
 }
 

@@ -52,11 +52,10 @@ struct table {
     bool is_timed;
     double tick_us;     // the time's unit; 0 for dates
     bool wraps;         // at 32 bits
-    bool own_clocks;    // Each board has one, so only the first board's can time the file.
     double per_second;  // if times are whole seconds: how many rows share one
 
     // What the rows so far have shown.
-    int64_t last_us, date_us;
+    int64_t last_us, date_us, second_us;
     int rows_in_second, board_count;
     char boards[TABLE_BOARDS][TABLE_NAME_BYTES];
 };
