@@ -19,6 +19,7 @@ from csi_agent.site import fitting, store
 
 DATA = Path(os.environ.get("CSI_AGENT_DATA", Path(__file__).parents[2] / "shared" / "data"))
 BASELINE = DATA.parent / "tools" / "baseline"  # window statistics and a linear model, on csiread
+AS_INSTALLED = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # An install comes compiled.
 SCENE_S = 10  # Simulating is slow, so longer recordings repeat this much.
 
 
@@ -32,7 +33,8 @@ def process_seconds(*words):
 
     def once():
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        subprocess.run([sys.executable, *map(str, words)], stdout=subprocess.DEVNULL, check=True)
+        command = [sys.executable, *map(str, words)]
+        subprocess.run(command, stdout=subprocess.DEVNULL, env=AS_INSTALLED, check=True)
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 

@@ -8,6 +8,8 @@ HERE = Path("agent/csi_agent/native")  # setuptools wants paths relative to setu
 API = sorted(HERE.glob("api/*.h"))
 # Functions that take vectors are always inlined, so their calling convention does not matter.
 WARNINGS = ["-Wall", "-Wextra", "-Werror", "-Wno-psabi"]
+# GCC 7, which Ubuntu 18.04 has, does not know `#pragma GCC unroll`, and minds a variable `main`.
+WARNINGS += ["-Wno-unknown-pragmas", "-Wno-main"]
 # Loops vectorise once errno and traps are given up. NaN keeps its meaning.
 SPEED = ["-O3", "-fno-math-errno", "-fno-trapping-math", "-fopenmp-simd"]
 
