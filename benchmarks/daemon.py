@@ -84,7 +84,7 @@ def live(folder: Path) -> None:
     with running(folder, "--source", "intel5300") as daemon:
         until(connector.waiting_bytes)
         load = partial(percent_of_a_core, daemon.process.pid)
-        for rate_hz, at_most in [(1000, 1.5), (20_000, None)]:
+        for rate_hz, at_most, most_mb in [(1000, 1, 55), (20_000, None, 60)]:
             name = f"daemon at {rate_hz // 1000} kHz"
             radio.send(records, rate_hz, 3)
             percent = load(partial(radio.send, records, rate_hz, SECONDS))
@@ -98,7 +98,7 @@ def live(folder: Path) -> None:
             )
             time.sleep(SETTLE_SECONDS)
             show("  packets lost", radio.sent - daemon.status()["packets"], "", at_most=0)
-            show("  peak memory", memory_mb(daemon.process.pid, "VmHWM"), "MB", at_most=60)
+            show("  peak memory", memory_mb(daemon.process.pid, "VmHWM"), "MB", at_most=most_mb)
         show("daemon in silence", load(partial(time.sleep, SECONDS)), "% core", at_most=0.1)
 
 
