@@ -19,7 +19,8 @@ from csi_agent.site import fitting, store
 
 DATA = Path(os.environ.get("CSI_AGENT_DATA", Path(__file__).parents[2] / "shared" / "data"))
 BASELINE = DATA.parent / "tools" / "baseline"  # window statistics and a linear model, on csiread
-AS_INSTALLED = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # An install comes compiled.
+# An install comes compiled, and idle BLAS threads would spin on either side's account.
+AS_INSTALLED = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "OPENBLAS_NUM_THREADS": "1"}
 SCENE_S = 10  # Simulating is slow, so longer recordings repeat this much.
 
 
