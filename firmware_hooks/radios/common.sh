@@ -57,25 +57,42 @@ unblock() {
         [ -f "$phy/$switch/soft" ] || continue
         [ "$(cat "$phy/$switch/hard")" = 0 ] ||
             missing "a switch or the BIOS has turned $interface off; turn it on"
-        [ "$(cat "$phy/$switch/soft")" = 0 ] || change 0 "$phy/$switch/soft"
+        [ "$(cat "$phy/$switch/soft")" != 0 ] || continue
+        change 0 "$phy/$switch/soft"
+        sleep 1 # wpa_supplicant starts the radio by itself
     done
 }
 
 # Whatever manages the interface would tune it away again.
-leave_network() {
+take_over() {
     if have nmcli && [ "$(nmcli -g GENERAL.NM-MANAGED device show "$interface" 2>&1)" = yes ]; then
         on_down nmcli device set "$interface" managed yes
         run nmcli device set "$interface" managed no
-    elif have wpa_cli && wpa_cli -i "$interface" ping >/dev/null 2>&1; then
+        unblock
+        return
+    fi
+    unblock # first, since wpa_supplicant cannot be told to reconnect a blocked radio
+    if have wpa_cli && wpa_cli -i "$interface" ping >/dev/null 2>&1; then
         on_down wpa_cli -i "$interface" reconnect
         run wpa_cli -i "$interface" disconnect
+        # While wpa_supplicant's WiFi Direct device runs, the kernel gives a monitor no channel.
+        for device in $(direct_devices); do
+            if run iw wdev "$device" p2p stop; then on_down iw wdev "$device" p2p start; fi
+        done
     fi
+}
+
+direct_devices() {
+    ours=phy#$(cat "$ROOT/sys/class/net/$interface/phy80211/index" 2>/dev/null) || return 0
+    iw dev | awk -v ours="$ours" '
+        /^phy#/ { phy = $1 }
+        $1 == "wdev" { device = $2 }
+        $2 == "P2P-device" && phy == ours { print device }'
 }
 
 monitor() {
     have iw || missing "iw is not installed"
-    leave_network
-    unblock
+    take_over
     on_down ip link set "$interface" up
     run ip link set "$interface" down
     on_down iw dev "$interface" set type managed

@@ -46,8 +46,7 @@ extract() {
     esac
     on=$(parameters -c "$chanspec" -C 1 -N 1 ${sender:+-m "$sender"})
     off=$(parameters -e 0)
-    leave_network
-    unblock
+    take_over
     run ip link set "$interface" up
     if [ "$(iw dev "$interface" get power_save 2>&1)" != "Power save: off" ]; then
         on_down iw dev "$interface" set power_save on

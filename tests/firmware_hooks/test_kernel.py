@@ -125,10 +125,10 @@ def manager(request, guest):
     else:
         guest(r"""printf 'network={\nssid="test"\nkey_mgmt=NONE\n}\n' >/wpa.conf""")
         guest("wpa_supplicant -B -i wlan0 -c /wpa.conf -O /run/wpa_supplicant -P /run/wpa.pid")
-        guest("ip address add 192.0.2.2/24 dev wlan0")
+        guest("ip address flush dev wlan0 && ip address add 192.0.2.2/24 dev wlan0")
         yield request.param
         guest("kill $(cat /run/wpa.pid)")
-        guest.until("[ ! -e /run/wpa.pid ] && ip address flush dev wlan0")
+        guest.until("[ ! -e /run/wpa.pid ]")
 
 
 @pytest.fixture
