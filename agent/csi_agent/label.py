@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypedDict
 
 from csi_agent.errors import UserError, quoted
 from csi_agent.report import LabelMap
-from csi_agent.schema import Name, Within, check, plain_name, whole_number  # noqa: F401
+from csi_agent.schema import Name, Within, check
 
 Position = tuple[float, float]
 
