@@ -107,7 +107,7 @@ uninstall)
     if under_systemd && [ -e "$main_unit" ]; then ./services.sh stop; fi
     each_system_file remove
     rm -rf "$venv" "$command"
-    find "$DESTDIR"/etc/systemd/system/*.wants -name 'csi-agent[.@]*' -type l -delete 2>/dev/null || :
+    find "$DESTDIR"/etc/systemd/system/*.wants -name 'csi-agent[.@]*' -xtype l -delete 2>/dev/null || :
     if under_systemd; then systemctl daemon-reload; fi
     echo "Removed. Configs in /etc/csi-agent, and sites and history in /var/lib/csi-agent*, are kept."
     ;;

@@ -14,10 +14,12 @@ options:
   sources: []
   role: agent
   history_days: 30
+  page_url: http://homeassistant.local:8080
 schema:
   sources: [str]
   role: list(agent|worker)
   history_days: int(0,3660)
+  page_url: url
   room: str(1,64)?
   capacity: int(1,10000)?
   token: password?

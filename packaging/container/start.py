@@ -48,6 +48,7 @@ def addon_config(options: dict[str, Any]) -> Path:
         "history.days": options["history_days"],
         "http.listen": "0.0.0.0:8080" if token else None,
         "http.token": token or None,
+        "http.url": options["page_url"] if token else None,  # The broker sees an inner address.
         "mqtt.role": options["role"],
         **{f"mqtt.{key}": value or None for key, value in broker.items()},
     }

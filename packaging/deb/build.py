@@ -36,9 +36,9 @@ def run(*words: object, cwd: Path | None = None, **variables: str) -> str:
 
 
 def pip_install(target: Path, *words: object, **variables: str) -> None:
-    quiet = ["--quiet", "--no-compile", "--no-warn-conflicts", "--root-user-action=ignore"]
+    quiet = ["--quiet", "--no-compile", "--no-warn-conflicts"]
     pip = [sys.executable, "-m", "pip", "install", *quiet, "--target", target]
-    run(*pip, *words, cwd=None, **variables)
+    run(*pip, *words, cwd=None, PIP_ROOT_USER_ACTION="ignore", **variables)
     for pattern in UNUSED:
         run("rm", "-rf", *target.glob(pattern))
 
