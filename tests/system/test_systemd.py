@@ -193,6 +193,12 @@ def test_a_room_whose_config_says_nothing_is_no_twin_of_another(machine, rooms):
     assert until(lambda: list(machine.root.glob("var/lib/csi-agent-rooms/attic/*.sqlite")))
 
 
+def test_a_mistyped_room_leaves_nothing_running(machine):
+    assert machine.attempt("systemctl start csi-agent@hal").returncode
+    until(lambda: "No jobs" in machine("systemctl list-jobs"))
+    assert not machine("systemctl list-units --no-legend --state=active,activating *@hal.*")
+
+
 def test_udp_boards_reach_their_own_room_inside_the_sandbox(machine, rooms):
     sockets = {
         port: rooms(f"r{port}", f"udp:0.0.0.0:{port},from=127.0.0.1") for port in (5006, 5007)
