@@ -113,9 +113,8 @@ def joined(guest):
 def manager(request, guest):
     """The guest's first radio, as a client of its second."""
     if request.param == "NetworkManager":
-        guest(
-            "wpa_supplicant -B -u -O /run/wpa_supplicant -P /run/wpa.pid && NetworkManager -p /run/nm.pid"
-        )
+        guest("wpa_supplicant -B -u -O /run/wpa_supplicant -P /run/wpa.pid")
+        guest("NetworkManager -p /run/nm.pid")
         guest.until("nmcli general")
         guest("nmcli connection add type wifi ssid test ip4 192.0.2.2/24 gw4 192.0.2.1")
         yield request.param

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from daemons import until
-from support import ROOT, agent, program, require
+from support import AGENT, ROOT, agent, program, require
 from system.machine import boot
 from system.roots import cached, debian, debootstrapped, describe_a_pi, run
 
@@ -135,10 +135,10 @@ def test_a_pis_package_counts_under_emulation(architecture, cpu, tmp_path):
     script = """
 import csi_agent.network.http, csi_agent.network.mqtt, aiohttp, orjson, paho.mqtt, systemd.daemon
 from csi_agent.cli import main
-main(["replay", "/walk.dat", "--site", "/site", "--json"])
+assert not main(["replay", "/walk.dat", "--json"])
 """
     there = run(*python, script, LD_LIBRARY_PATH=f"/{folder}/blas:/{folder}/lapack")
-    here = agent("replay", root / "walk.dat", "--site", tmp_path / "site", "--json").stdout
+    here = run(*AGENT, "replay", root / "walk.dat", "--json", STATE_DIRECTORY=str(tmp_path))
 
     def counts(reports):
         return [json.loads(line)["count"] for line in reports.splitlines()]
