@@ -103,4 +103,8 @@ def test_the_agents_package(tmp_path):
     assert daemon == ["/usr/bin/csi-agent", "run", "--config", "/etc/csi-agent/config.toml"]
     settings = root / daemon[-1][1:]
     assert str(config.load(settings).site).startswith("/etc/")  # /var is lost at a reboot
-    run(root / program[1:], *traffic[:-1], settings, "--dry-run", PYTHONPATH=str(staged))
+    run(sys.executable, "-m", "compileall", "-qb", staged)  # as OpenWrt does
+    run("find", staged, "-name", "*.py", "-delete")
+    settings.write_text('sources = ["forwarder"]\n[radio]\nping = "peer"')
+    pinger = run(root / program[1:], *traffic[:-1], settings, "--dry-run", PYTHONPATH=str(staged))
+    assert pinger.split()[3] == str(staged / "csi_agent/firmware_hooks/pings.pyc")
