@@ -11,6 +11,8 @@ from pathlib import Path
 from support import ROOT, program
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "csi-agent-tests"
+# For builds whose speed is not the matter: optimising the C helper takes most of an install.
+QUICK_CC = """sh -c 'exec cc "$@" -O0 -g0 -U_FORTIFY_SOURCE' cc"""
 
 
 def run(*words, cwd=None, **variables):

@@ -8,7 +8,7 @@ import pytest
 
 from csi_agent import __version__, config
 from support import ROOT
-from system.roots import run
+from system.roots import QUICK_CC, run
 
 PACKAGES = ROOT / "firmware_hooks/openwrt"
 RULES = """
@@ -40,13 +40,14 @@ start_service
 """
 
 
-def package(tree, name, compile_step):
+def package(tree, name, compile_step, **variables):
     (tree / "rules.mk").write_text(RULES)
     for empty in ("package.mk", "feeds/packages/lang/python/python3-package.mk"):
         (tree / empty).parent.mkdir(parents=True, exist_ok=True)
         (tree / empty).touch()
     (tree / name).symlink_to(PACKAGES / name)
-    printed = run("make", "-sC", tree / name, f"TOPDIR={tree}", f"COMPILE={compile_step}")
+    settings = f"TOPDIR={tree}", f"COMPILE={compile_step}"
+    printed = run("make", "-sC", tree / name, *settings, **variables)
     assert printed.split()[0] == __version__
     return tree / "root"
 
@@ -95,7 +96,8 @@ def test_only_a_new_install_gets_a_new_name(tmp_path, before):
 
 def test_the_agents_package(tmp_path):
     pip = f"{sys.executable} -m pip -q install --no-deps --no-build-isolation"
-    root = package(tmp_path, "csi-agent", f"{pip} --target $(PKG_INSTALL_DIR)/usr $(PKG_BUILD_DIR)")
+    step = f"{pip} --target $(PKG_INSTALL_DIR)/usr $(PKG_BUILD_DIR)"
+    root = package(tmp_path, "csi-agent", step, CC=QUICK_CC)
     assert (root / "etc/uci-defaults/csi-agent").is_file()
     staged = tmp_path / "staged/usr"
     assert (staged / "csi_agent/model/default.tflite").is_file()

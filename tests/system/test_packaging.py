@@ -10,7 +10,7 @@ import pytest
 from csi_agent.model import Model
 from csi_agent.model.graph import read_ends
 from support import ROOT, agent, require
-from system.roots import copy_checkout, run, wheels
+from system.roots import QUICK_CC, copy_checkout, run, wheels
 
 pytestmark = pytest.mark.xdist_group("packaging")
 
@@ -34,7 +34,8 @@ def room(tmp_path_factory):
 
 def installed(folder, requirement):
     run(sys.executable, "-m", "venv", "--without-pip", folder)
-    run(sys.executable, "-m", "pip", "--python", folder, "install", "--no-compile", requirement)
+    pip = [sys.executable, "-m", "pip", "--python", folder]
+    run(*pip, "install", "--no-compile", requirement, CC=QUICK_CC)
     return folder / "bin"
 
 

@@ -10,7 +10,7 @@ import pytest
 from daemons import until
 from support import ROOT, program, require
 from system.machine import boot
-from system.roots import debian, run
+from system.roots import QUICK_CC, debian, run
 
 pytestmark = pytest.mark.xdist_group("systemd")
 
@@ -31,8 +31,10 @@ SIMULATED = "sim:speed=20,scene=/srv/scene"
 CAP_NET_ADMIN = 1 << 12
 
 
-def make(target, root, *settings):
-    return run("make", "-C", ROOT, target, f"DESTDIR={root}", "EXTRAS=systemd", *settings)
+def make(target, root, *settings, **variables):
+    return run(
+        "make", "-C", ROOT, target, f"DESTDIR={root}", "EXTRAS=systemd", *settings, **variables
+    )
 
 
 @pytest.fixture(scope="module")
@@ -239,7 +241,7 @@ def test_installing_again_and_uninstalling_keep_the_config_and_the_site(root, tm
     # An upgrade, which spares us a second download.
     (tmp_path / "opt/csi/lib").mkdir(parents=True)
     run("cp", "-a", root / "usr/local/lib/csi-agent", tmp_path / "opt/csi/lib")
-    make("install", tmp_path, "PREFIX=/opt/csi", "SOURCE=nexmon")
+    make("install", tmp_path, "PREFIX=/opt/csi", "SOURCE=nexmon", CC=QUICK_CC)
     unit = (tmp_path / "etc/systemd/system/csi-agent.service").read_text()
     assert "ExecStart=/opt/csi/bin/csi-agent run" in unit
     assert str(tmp_path) not in unit + (tmp_path / "opt/csi/bin/csi-agent").read_text()
