@@ -65,7 +65,7 @@ class Guest:
         return self._answer()
 
     def until(self, command):
-        deadline = time.monotonic() + PATIENCE_S / 6
+        deadline = time.monotonic() + PATIENCE_S / 2
         while (answer := self.attempt(command))[0]:
             assert time.monotonic() < deadline, f"{command}\n{answer[1]}"
             time.sleep(1)
@@ -134,6 +134,8 @@ def manager(request, guest):
 def client(guest, manager):
     if manager == "wpa_supplicant":  # as a DHCP client would
         guest.until("ip route replace default via 192.0.2.1")
+    else:  # It scans ever more rarely for an access point that was away.
+        guest.until("nmcli -g STATE general | grep ^connected || nmcli device connect wlan0")
     joined(guest)
     yield guest
     guest("/hooks/radio down")
