@@ -4,13 +4,14 @@ import argparse
 import math
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from csi_agent import labels_table
 from csi_agent.errors import UserError
-from csi_agent.label import Label, add_label_arguments, label_from_arguments
+from csi_agent.label import STILL, Label, add_label_arguments, label_from_arguments
 
 if TYPE_CHECKING:
     from csi_agent.batch import Batch
@@ -36,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, help="chooses the room (default: 0)")
     add("--take", type=int, default=1, help="another visit to the same room (default: 1)")
     add("--drift", type=float, default=0, help="0.2 is another day, 1 is new furniture")
-    add("--seated", action="store_true", help="the people of --count sit still")
+    add("--seated", action="store_true", help="the same as --activity still")
     add_label_arguments(parser)
 
 
@@ -45,6 +46,8 @@ def run(args: argparse.Namespace) -> None:
         if not low <= getattr(args, name) <= high:
             raise UserError(f"--{name} is {getattr(args, name)}; expected {low} to {high}")
     label = label_from_arguments(args) or Label(count=1)
+    if args.seated and label.count:
+        label = replace(label, activity=STILL)
     simulation = _stage(args, label)
     file: Path = args.file
     numbered = [file.with_stem(f"{file.stem}-rx{n + 1}") for n in range(args.receivers)]
@@ -83,7 +86,7 @@ def _stage(args: argparse.Namespace, label: Label) -> "Simulation":
     elif label.zone is not None:
         raise UserError("a simulated room has no zones of its own; say where with --at X,Y")
     else:
-        (simulation.sit if args.seated else simulation.walk)(label.count or 0)
+        (simulation.sit if label.activity == STILL else simulation.walk)(label.count or 0)
     return simulation
 
 

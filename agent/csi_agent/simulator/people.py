@@ -22,10 +22,22 @@ class Habit:
     rest_s: float  # mean
     sway_m: float
     reach_m: float | None = None  # how far from their spot; None for the whole room
+    breath: float = 1  # how much of it shows
 
 
 STANDING = Habit(speed_m_s=0.05, rest_s=6, sway_m=0.006, reach_m=0.02)
-SEATED = Habit(speed_m_s=0.1, rest_s=90, sway_m=0.0005, reach_m=0.03)
+
+
+def seated(rng: np.random.Generator, liveliness: float) -> Habit:
+    """From a sleeper to somebody who types and talks."""
+    restless = liveliness * rng.lognormal(0, 0.5)
+    return Habit(
+        speed_m_s=min(rng.lognormal(np.log(0.035), 0.7) * restless**0.5, 0.15),
+        rest_s=rng.lognormal(np.log(18), 0.5) / restless,
+        sway_m=rng.lognormal(np.log(0.0013), 0.6) * restless,
+        reach_m=rng.lognormal(np.log(0.022), 0.8),
+        breath=rng.lognormal(np.log(0.35), 0.7),
+    )
 
 
 class Person:
@@ -37,8 +49,8 @@ class Person:
         self._pace = rng.lognormal(0, 0.12)
         self._offsets = np.array([0, 0.18, -0.18]) * np.exp(2j * np.pi * rng.random())
         # Breathing, then three slow sways: their rate in Hz, and their size and direction.
-        self._hz = np.r_[rng.uniform(0.2, 0.33), rng.uniform(0.05, 0.5, 3)]
-        sizes = np.r_[rng.uniform(0.002, 0.005), [habit.sway_m] * 3]
+        self._hz = np.r_[rng.uniform(0.15, 0.36), 0.02 * 25 ** rng.random(3)]
+        sizes = np.r_[habit.breath * rng.uniform(0.002, 0.005), [habit.sway_m] * 3]
         self._wobble = sizes * np.exp(2j * np.pi * rng.random(4))
         self._phase = rng.uniform(0, 2 * np.pi, 4)
         self._times, self._places, self._walked = [now], [spot], [0.0]
@@ -47,7 +59,7 @@ class Person:
         """The place of each body part, [time, part]. Time only moves on between calls."""
         self._plan(t[0], t[-1])
         walked = np.interp(t, self._times, self._walked)
-        swing = 0.16 * np.sin(2 * np.pi * walked / STRIDE_M) * (self._habit.reach_m is None)
+        swing = 0.16 * np.sin(2 * np.pi * walked / STRIDE_M) * ((self._habit.reach_m or 1) > 0.25)
         along = walked[:, None] + swing[:, None] * [0, 1, -1]
         wobble = np.sin(2 * np.pi * t[:, None] * self._hz + self._phase) @ self._wobble
         return np.interp(along, self._walked, self._places) + self._offsets + wobble[:, None]

@@ -6,10 +6,13 @@ reflectors light each body, and carry its echo on. Points are complex numbers, a
 
 import numpy as np
 
+from csi_agent.simulator.conditions import Conditions
 from csi_agent.simulator.people import PART_STRENGTH, somewhere
 
 LIGHT_M_S = 299_792_458.0
 REFLECTORS = 20
+# Echoes are brief, so the channel at a few frequencies gives it at all the others.
+NODES, LONGEST_PATH_M = 14, 130
 
 
 def turn(radians: np.ndarray) -> np.ndarray:
@@ -25,6 +28,11 @@ def gaussian(rng: np.random.Generator, *shape: int) -> np.ndarray:
     return rng.standard_normal((*shape, 2), np.float32).view(np.complex64)[..., 0] * 0.5**0.5
 
 
+def spells(t: np.ndarray, length_s: float, salt: float) -> np.ndarray:
+    """A number from 0 to 1 that holds for `length_s` at a time, however time is cut up."""
+    return np.sin(t // length_s * 12.9898 + salt) * 43758.5453 % 1
+
+
 class Room:
     """Walls, furniture and the transmitter."""
 
@@ -35,14 +43,19 @@ class Room:
         frequencies_hz: np.ndarray,
         streams: int,
         open_space: bool,
+        conditions: Conditions,
     ) -> None:
-        self.size = size
-        self.wavenumbers = 2 * np.pi * frequencies_hz / LIGHT_M_S
+        self.size, self.conditions = size, conditions
+        tones = 2 * np.pi * frequencies_hz / LIGHT_M_S
+        self.wavenumbers = np.linspace(tones.min(), tones.max(), NODES)
+        metres = np.linspace(0, LONGEST_PATH_M, 4 * NODES)[:, None]
+        at_nodes, at_tones = (np.exp(-1j * metres * k) for k in (self.wavenumbers, tones))
+        self.to_tones = np.linalg.lstsq(at_nodes, at_tones, rcond=1e-3)[0].astype(np.complex64)
         self.reflectors = np.array([somewhere(rng, size) for _ in range(REFLECTORS)])
         on_wall = np.arange(REFLECTORS) % 2 == 0
         self.reflectors[on_wall] = [self.on_wall(rng.random()) for _ in range(on_wall.sum())]
         # A reflector stands for several bounces, so it adds distance of its own.
-        reverberation_m = rng.uniform(0.8, 2.0) * abs(size) ** 0.5 * 3
+        reverberation_m = rng.uniform(0.8, 2.0) * abs(size) ** 0.5 * 3 * conditions.reverberation
         self.detours_m = rng.exponential(reverberation_m, REFLECTORS)
         self.strengths = np.exp(-self.detours_m / (4 * reverberation_m))
         self.strengths *= (0.35 if open_space else 1) / np.linalg.norm(self.strengths)
@@ -54,9 +67,13 @@ class Room:
         self.crowding = rng.uniform(0, 0.8)
         # Life next door and draughts stir the echoes of an empty room a little.
         self._stir = rng.lognormal(np.log(0.008), 0.7) * gaussian(rng, 6, paths) / 6**0.5
-        self._stir_hz = rng.lognormal(np.log(0.4), 1.2, 6)
+        self._stir_hz = rng.lognormal(np.log(conditions.draught_hz), 1.2, 6)
         self.bearing = rng.random()
         self.transmitter = Station(rng, self, self.on_wall(self.bearing), streams)
+        own = np.random.default_rng(int(self.bearing * 2**32))
+        self._passing = conditions.neighbours * gaussian(own, 6, paths) / 6**0.5
+        self._passing_hz, self._passing_s = own.normal(0, 1.5, 6), own.uniform(2, 6)
+        self._passing_share = own.uniform(0.02, 0.15)
 
     def on_wall(self, share: float) -> complex:
         """The point at a share of the way round the walls, a little inside them."""
@@ -68,7 +85,13 @@ class Room:
         """A factor near 1 on each path, [time, path]."""
         waves = turn(2 * np.pi * (t[:, None] * self._stir_hz % 1))
         swell = 1 + 0.8 * np.sin(t[:, None] * self._stir_hz / 7)
-        return (1 + (waves * swell) @ self._stir).astype(np.complex64)
+        factor = 1 + self.conditions.draught * (waves * swell) @ self._stir
+        if self.conditions.neighbours:
+            about = spells(t, self._passing_s, self.bearing) < self._passing_share
+            nearness = about * np.sin(np.pi * (t / self._passing_s % 1))
+            steps = turn(2 * np.pi * (t[:, None] * self._passing_hz % 1))
+            factor += nearness[:, None] * (steps @ self._passing)
+        return factor.astype(np.complex64)
 
     def rearrange(self, rng: np.random.Generator, amount: float) -> None:
         """Nudge the furniture: at 1, the echoes' phases have little to do with what they were."""
@@ -97,7 +120,7 @@ class Station:
         onward = turn(-np.abs(room.reflectors - room.size / 2)[:, None] * offsets)
         by_reflector = self.to_reflectors * (room.strengths[:, None] * onward)[:, None]
         field = lit @ by_reflector.reshape(REFLECTORS, -1).astype(np.complex64)
-        field = field.reshape(*bodies.shape, len(self.antennas), -1)
+        field = field.reshape(*bodies.shape, len(self.antennas), NODES)
         metres = np.abs(bodies[..., None] - self.antennas).astype(np.float32)
         direct = turn(-carrier * metres) * (self.facing * 1.6 / np.hypot(metres, np.float32(1)))
         field += direct[..., None] * turn(-metres[:, :, :1, :1, None] * offsets)
@@ -112,6 +135,7 @@ class Link:
         self._receiver = receiver = Station(rng, room, place, antennas)
         metres = np.abs(receiver.antennas[:, None] - sender.antennas)
         clear = rng.lognormal(np.log(1.1), 0.45)  # furniture may stand in the line of sight
+        clear *= room.conditions.line_of_sight
         strength = clear * np.outer(receiver.facing, sender.facing) * 4 / (metres + 1)
         self._direct = strength[..., None] * turn(-metres[..., None] * room.wavenumbers)
         self._reflected = receiver.to_reflectors[:, :, None] * sender.to_reflectors[:, None]
@@ -125,18 +149,27 @@ class Link:
         paths = np.concatenate([self._direct[None], reflected]).astype(np.complex64)
         passing = self._passing(bodies[..., 0]) * room.background(t)
         channel = (passing @ paths.reshape(len(paths), -1)).reshape(-1, *paths.shape[1:])
+        if hz := room.conditions.fan_hz:
+            size = (self.power * 10 ** (room.conditions.fan_db / 10)) ** 0.5
+            blades = self._reflected[0] * (size / np.abs(self._reflected[0]).mean())
+            channel += turn(2 * np.pi * (t * hz % 1))[:, None, None, None] * blades
         if bodies.size:
-            to_reflectors = np.abs(bodies.reshape(-1, 1) - room.reflectors)
-            lit = turn(-room.wavenumbers.mean() * to_reflectors)
+            to_reflectors = bodies.reshape(-1, 1).astype(np.complex64) - room.reflectors.astype(
+                np.complex64
+            )
+            lit = turn(np.float32(-room.wavenumbers.mean()) * np.abs(to_reflectors))
             # A crowd also shadows its own echoes.
             unshaded = np.abs(passing).mean(1) ** room.crowding
             strength = unshaded[:, None, None] * np.outer(builds, PART_STRENGTH)
             outward = room.transmitter.field(bodies, lit)
-            outward *= (self._echo * strength).astype(np.float32)[..., None, None]
+            outward *= (self._echo * room.conditions.sensitivity * strength).astype(np.float32)[
+                ..., None, None
+            ]
             inward = self._receiver.field(bodies, lit)
             for stream in range(outward.shape[3]):
                 channel[:, :, stream] += (inward * outward[:, :, :, stream, None]).sum((1, 2))
-        return channel.transpose(0, 3, 1, 2)
+        at_tones = channel.reshape(-1, NODES) @ room.to_tones
+        return at_tones.reshape(*channel.shape[:3], at_tones.shape[1]).transpose(0, 3, 1, 2)
 
     def _passing(self, trunks: np.ndarray) -> np.ndarray:
         """What gets past the people on each path, [time, path]; the direct path comes first."""
@@ -149,4 +182,5 @@ class Link:
         beyond = seen.real - np.clip(seen.real, 0, 1)
         apart2 = ((beyond**2 + seen.imag**2) * np.abs(legs) ** 2).min(2)
         shade = np.exp(-np.minimum(apart2 / np.float32(room.shadow_width_m**2), 20))
-        return (1 - room.shadow.astype(np.complex64) * shade).prod(1)
+        shadow = room.shadow * min(room.conditions.sensitivity, 1)
+        return (1 - shadow.astype(np.complex64) * shade).prod(1)

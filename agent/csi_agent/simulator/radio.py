@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from csi_agent.batch import Batch, Layout
-from csi_agent.simulator.propagation import gaussian, turn
+from csi_agent.simulator.conditions import Conditions
+from csi_agent.simulator.propagation import gaussian, spells, turn
 
 SENDER = 0x020000C51A01  # a locally administered address
 
@@ -62,8 +63,15 @@ class Traffic:
 
 class Receiver:
     def __init__(
-        self, rng: np.random.Generator, radio: Radio, layout: Layout, streams: int, power: float
+        self,
+        rng: np.random.Generator,
+        radio: Radio,
+        layout: Layout,
+        streams: int,
+        power: float,
+        conditions: Conditions,
     ) -> None:
+        self.conditions = conditions
         self._rng, self._radio, self._layout = rng, radio, layout
         self._shape = (len(layout.tones), len(layout.antennas), streams)
         self._across = (layout.tones / np.abs(layout.tones).max())[:, None, None]
@@ -76,8 +84,15 @@ class Receiver:
         self._noise = 10 ** (-rng.uniform(*radio.snr_db) / 20)
         self._interfered = rng.choice([0.0, 0.01, 0.04])
         self._gain_wander = rng.uniform(0.005, 0.06)
-        self._tilt = self._noise * rng.uniform(0, 0.9)  # filters differ a little with each gain
+        self._tilt = (
+            self._noise * conditions.noise * rng.uniform(0, 0.9)
+        )  # filters differ a little with each gain
         self._dbm = rng.uniform(-65, -35)
+        own = np.random.default_rng(int(-self._dbm * 2**32))
+        self._ripples = np.cos(np.pi / 2 * np.arange(1, 7)[:, None] * (self._across.ravel() + 1))
+        weights = own.normal(0, 1, (2, 6)) / np.arange(1, 7) ** own.uniform(0, 2)
+        self._other_gain = (weights / np.linalg.norm(weights)).T @ [1, 1j] @ self._ripples
+        self._other_share = own.uniform(0.05, 0.5)
 
     def detune(self, ripple_db: float) -> None:
         """Change each chain's response across the band, as heat and knocks do."""
@@ -86,12 +101,19 @@ class Receiver:
         self._response *= (10**ripple).astype(np.float32)
 
     def measure(self, t: np.ndarray, channel: np.ndarray) -> Batch:
-        rng, radio, count = self._rng, self._radio, len(t)
+        rng, radio, count, faults = self._rng, self._radio, len(t), self.conditions
         csi = np.ascontiguousarray(channel) * self._response
+        if faults.gain_ripple:
+            other = spells(t, faults.gain_dwell_s, self._dbm) < self._other_share
+            csi[other] *= (1 + faults.gain_ripple * self._other_gain)[:, None, None]
+        if faults.phase_ripple:
+            ripple = rng.normal(0, faults.phase_ripple, (count, 6)) @ self._ripples
+            csi *= turn(ripple)[:, :, None, None]
         power = (csi.real**2 + csi.imag**2).mean((1, 3), keepdims=True)
         total = power.mean(2, keepdims=True)
-        hit = rng.random(count) < self._interfered
-        noise = self._noise * np.where(hit, rng.uniform(2, 6, count), 1)
+        jammed = spells(t, 6, -self._dbm) < faults.interference
+        hit = rng.random(count) < np.where(jammed, 0.6, self._interfered)
+        noise = self._noise * faults.noise * np.where(hit, rng.uniform(2, 6, count), 1)
         csi += gaussian(rng, *csi.shape) * noise.astype(np.float32)[:, None, None, None]
 
         chains = (count, 1, csi.shape[2], 1)
@@ -104,6 +126,8 @@ class Receiver:
         csi *= turn(carrier + timing) * gain.astype(np.float32)
         parts = csi.view(np.float32)
         np.clip(np.rint(parts), -radio.limit, radio.limit, out=parts)
+        if faults.amplitude_only:
+            csi = np.abs(csi).astype(np.complex64)
         rssi = np.rint(self._dbm + 10 * np.log10(total.ravel()) + rng.normal(0, 0.4, count))
         sender = np.full(count, SENDER, np.uint64)
         return Batch(self._layout, csi, t, rssi.astype(np.float32), sender)

@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from csi_agent.batch import TONE_SPACING_HZ, Batch, Layout
 from csi_agent.errors import UserError
 from csi_agent.label import Position
-from csi_agent.simulator.people import SEATED, STANDING, Habit, Person, somewhere
+from csi_agent.simulator import people as habits
+from csi_agent.simulator.conditions import Conditions
+from csi_agent.simulator.people import STANDING, Habit, Person, somewhere
 from csi_agent.simulator.propagation import Link, Room
 from csi_agent.simulator.radio import RADIOS, Receiver, Traffic
 
 PLACING_M = 0.03  # nobody stands on a mark exactly
-PACKETS_AT_ONCE = 128  # keeps the working arrays in cache
+PACKETS_AT_ONCE = 512  # keeps the working arrays in cache
 
 
 class Simulation:
@@ -32,24 +35,29 @@ class Simulation:
         channel: int = 6,
         bursty: bool = False,
         open_space: bool = False,
+        conditions: Conditions | None = None,
     ) -> None:
         if radio not in RADIOS:
             raise UserError(f"cannot simulate a {radio!r} radio; choose from {', '.join(RADIOS)}")
         self._rng = rng = np.random.default_rng(seed)
-        kind = RADIOS[radio]
+        kind, conditions = RADIOS[radio], conditions or Conditions()
         antennas, streams = antennas or kind.antennas, streams or kind.streams
         self.size_m = size_m or (rng.uniform(3.5, 9), rng.uniform(3.5, 7))
         self.now = 0.0
         carrier_hz = (2407 if channel < 15 else 5000) * 1e6 + 5e6 * channel
         frequencies = carrier_hz + kind.tones * TONE_SPACING_HZ
-        self._room = room = Room(rng, complex(*self.size_m), frequencies, streams, open_space)
+        self._room = room = Room(
+            rng, complex(*self.size_m), frequencies, streams, open_space, conditions
+        )
         every_tone = np.ones(len(kind.tones), bool)
         layout = Layout(radio, kind.tones, every_tone, tuple(range(antennas)), channel=channel)
         shares = (np.arange(receivers) + rng.uniform(0.7, 1.3, receivers)) / (receivers + 1)
         self._links = [Link(rng, room, room.on_wall(room.bearing + s), antennas) for s in shares]
-        self._receivers = [Receiver(rng, kind, layout, streams, x.power) for x in self._links]
+        self._receivers = [
+            Receiver(rng, kind, layout, streams, x.power, conditions) for x in self._links
+        ]
         self._traffic = Traffic(rng, rate_hz, bursty)
-        self._walking = Habit(rng.uniform(0.25, 0.9), rest_s=rng.uniform(0.05, 1), sway_m=0.01)
+        self.gait = Habit(rng.uniform(0.25, 0.9), rest_s=rng.uniform(0.05, 1), sway_m=0.01)
         self._jostle = rng.uniform(0, 0.08)  # how much each further person slows the rest
         self._people: list[Person] = []
 
@@ -57,20 +65,32 @@ class Simulation:
     def count(self) -> int:
         return len(self._people)
 
-    def walk(self, people: int, seated: int = 0) -> None:
+    def walk(self, people: int, seated: int = 0, gait: Habit | None = None) -> None:
         """So many people walk about, beside any who sit. 0 empties the room."""
-        speed = self._walking.speed_m_s * self._rng.lognormal(0, 0.1) / (1 + self._jostle * people)
-        habits = [replace(self._walking, speed_m_s=speed)] * people + [SEATED] * seated
-        self._people = [self._person(h, somewhere(self._rng, self._room.size)) for h in habits]
+        gait = gait or self.gait
+        speed = gait.speed_m_s * self._rng.lognormal(0, 0.1) / (1 + self._jostle * people)
+        group = [replace(gait, speed_m_s=speed)] * people
+        group += [habits.seated(self._rng, self.conditions.liveliness) for _ in range(seated)]
+        self._people = [self._person(h, somewhere(self._rng, self._room.size)) for h in group]
 
     def sit(self, people: int) -> None:
-        """So many people sit still: they breathe, and shift every minute or two."""
+        """So many people sit still: they breathe, and shift now and then."""
         self.walk(0, seated=people)
 
     def stand(self, positions: Sequence[Position]) -> None:
         """One person stands, and sways, at each position (in metres from a corner)."""
         spots = [complex(*self._rng.normal(position, PLACING_M)) for position in positions]
         self._people = [self._person(STANDING, spot) for spot in spots]
+
+    @property
+    def conditions(self) -> Conditions:
+        return self._room.conditions
+
+    def change(self, **conditions: Any) -> None:
+        """Start a fan, say. Only what can change while the radios stay put has any effect."""
+        self._room.conditions = replace(self.conditions, **conditions)
+        for receiver in self._receivers:
+            receiver.conditions = self.conditions
 
     def drift(self, amount: float) -> None:
         """Change the room and the radios: 0.2 is another day, 1 is new furniture."""
