@@ -51,8 +51,9 @@ fuzz: $(DEV)
 soak: $(DEV)
 	$(BIN)/python tests/soak.py $(ARGS)
 
+# One thread, so that sums are taken in one order and the seed gives the same file.
 models: $(DEV)
-	$(BIN)/csi-agent train --method meta --task count --seed 0 --out models/default.tflite
+	OMP_NUM_THREADS=1 $(BIN)/csi-agent train --method meta --task count --seed 0 --out models/default.tflite
 
 comparison: $(DEV)
 	$(BIN)/python -m csi_training.comparison $(ARGS)

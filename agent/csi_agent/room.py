@@ -21,7 +21,7 @@ STALE_S = 2 * HOLD_S  # a gap, and then the time that a front end takes to refil
 SAVE_S = 600  # between stores of what the tracker has learned: seldom, for an SD card
 REASONS = {
     "warming_up": "The first seconds of signal are being gathered.",
-    "weak_signal": "The signal is too sparse, or feels people too little, for an answer.",
+    "weak_signal": "Too few packets arrive, or in too few bursts, for an answer.",
     "needs_adapting": "This model must be taught the room first.",
     "room_changed": "The room is no longer as it was taught. Teach it again.",
 }

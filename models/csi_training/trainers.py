@@ -57,5 +57,5 @@ def fine_tune(model: Model, taught: Sequence[Recording]) -> Model:
 def tune_to_site(model: Path, folder: Path, out: Path) -> None:
     """The site stays as it is: it refits by itself for any model that it is used with."""
     with store.reading(folder) as site:
-        taught = [Recording(t.label, list(filter(None, site.seconds(t)))) for t in site.taught]
+        taught = [Recording(t.label, list(filter(None, site.seconds(t)))) for t in site.visits]
     files.replace(out, fine_tune(Model.load(model), taught).content)

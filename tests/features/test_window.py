@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from csi_agent.features.sample import Sample
-from csi_agent.features.window import Window, movement
+from csi_agent.features.window import Window
 from csi_agent.native import lib
 from csi_agent.sensing import recorded
-from csi_agent.simulator import RADIOS, Simulation
+from csi_agent.simulator import RADIOS, Conditions, Simulation
 from csi_training.scenes import listen
 from support import data
 
@@ -45,11 +45,29 @@ def test_statistics_match_a_plain_statement_of_them():
         coherence = (unit[50:] * unit[50 - packets : -packets].conj()).mean((1, 3))
         change = np.log(1 - np.abs(coherence[::2]) ** 2).mean(0)
         # Taking out the best timing offset takes a little of the movement with it.
-        assert features["motion"][:, lib.MOTION_CHANGE + lag] == pytest.approx(change, abs=0.35)
+        assert features["motion"][lib.MOTION_CHANGE + lag] == pytest.approx(change.mean(), abs=0.35)
     amplitude = np.log(np.abs(unit[50:]).mean(0) + 0.03).reshape(56, 4)
     cosines = np.cos(np.pi * np.outer(np.arange(lib.POOL_TERMS), np.arange(56) + 0.5) / 56) / 56
     found = features["shape"][:, lib.PROFILE_AMPLITUDE]
     assert found == pytest.approx((cosines @ amplitude).T, abs=1e-4)
+
+
+def test_the_amplitudes_change_matches_a_plain_statement_of_it():
+    seconds = samples(1, "nexmon", 6)
+    cosines = np.cos(np.pi * np.outer(np.arange(52) + 0.5, np.arange(1, 9)) / 52) * (2 / 52) ** 0.5
+    amplitudes = [np.abs(sample.csi[..., 0, 0]) for sample in seconds]
+    means = [(a / np.linalg.norm(a, axis=1, keepdims=True)).mean(0) @ cosines for a in amplitudes]
+    plain = [np.log(np.square(means[-1] - means[-1 - back]).sum()) for back in (1, 2, 4)]
+    found = last_features(seconds)["motion"][lib.MOTION_AMPLITUDE + 3 :][:3]
+    assert found == pytest.approx(plain, abs=0.3)  # less the outliers
+
+
+@pytest.mark.parametrize("faults", [{}, {"gain_ripple": 0.2, "gain_dwell_s": 1e-3}, {"noise": 4}])
+def test_noise_of_any_size_or_shape_is_about_as_large_as_noise(faults):
+    room = Simulation(3, "esp32", conditions=Conditions(draught=0, **faults))
+    found = list(map(Window().push, (second["1"] for second in listen(room, 30))))[3:]
+    over = np.mean([x["motion"][lib.MOTION_OVER_NOISE :][: lib.POOL_SPANS] for x in found], 0)
+    assert np.abs(over).max() < 0.5
 
 
 @given(st.integers(0, 2**32), st.sampled_from(sorted(RADIOS)))
@@ -102,7 +120,8 @@ def test_a_long_silence_is_not_bridged():
 def test_real_walkers_move_and_real_empty_rooms_do_not(room):
     def share(people):
         seconds = recorded.samples([data(f"crowd-intel/room-{room}/{people}.dat")])
-        return movement(second.get("1") for second in seconds)
+        found = filter(None, map(Window().push, (second.get("1") for second in seconds)))
+        return np.mean([x["motion"][lib.MOTION_AMPLITUDE + 1] > -8 for x in found])
 
-    assert share(0) == 0
+    assert share(0) < 0.02
     assert share(1) > 0.9

@@ -136,7 +136,7 @@ def test_no_room_disturbs_another(tmp_path, broker, subscriber):
         assert "topic level" in edges.refusal("g%6Fod", sound)
         assert "printable" in edges.refusal("a%00b", sound)
         spoiled = observed(edges.method, people=1, seconds=3)[-1]
-        spoiled["1"].features["motion"][0, 0] = np.nan
+        spoiled["1"].features["motion"][0] = np.nan
         assert "numbers" in edges.refusal("other", edges.packed(1, spoiled))
 
         subscriber.publish("csi-agent/damaged/features/main", sound)

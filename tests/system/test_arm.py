@@ -69,7 +69,7 @@ def counts(python, site):
 @pytest.mark.parametrize("machine", [raspberry_pi, router])
 def test_real_recordings_give_the_same_counts_as_here(machine, checkout, tmp_path):
     here = counts(["env", f"PYTHONPATH={ROOT}/agent", sys.executable], tmp_path / "here")
-    assert min(here.count(0), here.count(4)) > 60
+    assert min(here.count(0), sum(map(here.count, (3, 4, 5)))) > 120
     assert counts(machine(checkout), tmp_path / "there") == here
 
 

@@ -100,7 +100,7 @@ assert "tflite_runtime.interpreter" in sys.modules
 
 def test_the_model_runs_alike_in_tflite_runtime(tmp_path):
     require(sys.version_info < (3, 12), "tflite-runtime has no wheel for this Python")
-    path = f"{ROOT}/agent:{wheels('tflite-runtime', ['tflite-runtime', 'numpy<2'])}"
+    path = f"{ROOT}/agent:{wheels('tflite-runtime', ['tflite-runtime', 'numpy<2', 'cffi'])}"
     model = Model.load()
     first, last = read_ends(model.content)
     x = np.random.default_rng(0).normal(0, 20, (50, *first.shape[1:])) * first.scale

@@ -1,112 +1,155 @@
-"""How many people are in an occupied room."""
+"""How many people are in an occupied room: counted as they walk, and held while they sit."""
 
+from bisect import bisect
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from operator import mul
+from typing import NamedTuple
 
 import numpy as np
 
-from csi_agent.estimator.crowds import Crowds, candidates, features_of
-from csi_agent.estimator.drift import Drift
-from csi_agent.estimator.encoder import Encoded
-from csi_agent.estimator.visits import Visits
-
-RARER_BY = 0.95  # with each person beyond those taught
-USUAL_VOLUNTEERS = 3.5  # Whoever teaches more than this has likely taught the largest crowd.
-STEADINESS = 0.6
-SHARPNESS = 1.8  # The cautious variances that count best leave the chances too flat.
-LEARN_EVERY_S = 10
-EMBEDDING_DOUBT = 3
-STILL_BELOW = 1.5  # one person's embedding, in deviations
-REST_S = 4
+from csi_agent.estimator.changepoint import ChangePoints
+from csi_agent.estimator.crowds import Evidence, Heard
+from csi_agent.estimator.network import MOST_PEOPLE
+from csi_agent.estimator.tuning import Tuning
 
 
-class Evidence:
-    """Turns one receiver's seconds into the few numbers that `Visits` follows."""
-
-    def __init__(self, crowds: Crowds) -> None:
-        self._crowds = crowds
-        self._busy: list[tuple[np.ndarray, np.ndarray]] = []
-        towards = np.sign(crowds.means[-1] - crowds.means[0])
-        self._growth = towards * crowds.scale
-        self._least = (
-            (crowds.means @ towards).min() - STILL_BELOW - 2 * crowds.variances[0].sum() ** 0.5
-        )
-        self.drift = crowds.fingerprint and Drift(crowds.fingerprint)
-
-    def expected(self) -> tuple[np.ndarray, np.ndarray]:
-        crowds, fingerprint = self._crowds, self._crowds.fingerprint
-        if not (fingerprint and self.drift):
-            return crowds.means, crowds.variances
-        # An untaught count looks like the nearest taught one.
-        nearest = np.abs(np.arange(len(crowds.means))[:, None] - crowds.taught).argmin(1)
-        means = (fingerprint.lessons @ fingerprint.projection)[nearest]
-        variances = np.broadcast_to(fingerprint.variance + self.drift.doubt, means.shape)
-        # In a room that has drifted, the same crowd also stirs the channel a little differently.
-        unsure = crowds.variances + EMBEDDING_DOUBT * self.drift.power
-        return np.hstack([crowds.means, means]), np.hstack([unsure, variances])
-
-    def too_still(self, now: Encoded) -> bool:
-        """Whether there is less movement than any count would make."""
-        return now.embedding @ self._growth < self._least
-
-    def observe(self, now: Encoded) -> list[np.ndarray]:
-        crowds, fingerprint = self._crowds, self._crowds.fingerprint
-        if not (fingerprint and self.drift):
-            return [now.embedding * crowds.scale]
-        self._features = features_of(now.shape) - now.embedding.dot(crowds.overlap)
-        shape = self._features @ fingerprint.projection - self.drift.shift
-        return [now.embedding * crowds.scale, shape]
-
-    def learn(self, chances: np.ndarray) -> bool:
-        """Take the chance of each count in the second just observed. True if `expected` changed."""
-        if not self.drift:
-            return False
-        self._busy.append((self._features, chances))
-        if len(self._busy) < LEARN_EVERY_S:
-            return False
-        features, counts = map(np.array, zip(*self._busy, strict=True))
-        self.drift.learn(features, counts[:, self._crowds.taught])
-        self._busy = []
-        return True
+class Count(NamedTuple):
+    people: int
+    chance: float
+    low: int
+    high: int
 
 
-class Counter:
-    def __init__(self, taught: Sequence[int]) -> None:
-        counts, most = candidates(taught), max(taught, default=0)
-        beyond = RARER_BY ** (counts - most) / (1 + (most / USUAL_VOLUNTEERS) ** 4)
-        self._visits = Visits(np.where(counts <= most, 1, beyond))
-        self._off_by = np.abs(counts[:, None] - counts).astype(float)
+class Tally:
+    """What one activity's lessons say of each count."""
+
+    def __init__(self, tuning: Tuning) -> None:
+        self._filter = ChangePoints(tuning.change_chance, tuning.regroup_share)
         self._expecting: list[Evidence] = []
-        self._answer: int | None = None
-        self._resting_s = 0
 
     def forget(self) -> None:
-        self._visits.forget()
-        self._expecting, self._answer = [], None
+        self._filter.forget()
+        self._expecting = []
 
-    def rest(self) -> int:
-        """A second in which nobody walks. Soon all that is known is that somebody is there."""
-        self._resting_s += 1
-        if self._resting_s == REST_S:
-            self.forget()
-        return (self._answer or 0) + 1
-
-    def step(self, heard: Mapping[Evidence, Encoded], moving: bool) -> tuple[int, float]:
-        """The count, and the chance that it is right."""
-        self._resting_s = 0
+    def step(self, heard: Mapping[Evidence, Heard]) -> np.ndarray:
         if list(heard) != self._expecting:
             self._expecting = list(heard)
             expected = zip(*(evidence.expected() for evidence in heard), strict=True)
-            self._visits.expect(*map(np.hstack, expected))
+            self._filter.expect(*map(np.hstack, expected))
         observed = [part for evidence, now in heard.items() for part in evidence.observe(now)]
-        chances = self._visits.step(np.concatenate(observed))
-        # Lessons were taught by people who moved, so only such seconds can show a drift.
-        if moving and sum(evidence.learn(chances) for evidence in heard):
+        return self._filter.step(np.concatenate(observed))
+
+    def learn(self, chances: np.ndarray) -> None:
+        """Follow the fingerprints' drift, given what was made of the last second."""
+        if sum(evidence.learn(chances) for evidence in self._expecting):
             self._expecting = []
 
-        # Change the answer only for one that is clearly nearer, so that it does not flicker.
-        errors = self._off_by @ chances
-        best, last = int(errors.argmin()), self._answer
-        if last is None or errors[last] - errors[best] > STEADINESS * chances[best]:
+
+class Counter:
+    def __init__(self, taught: Sequence[int], separation: float, tuning: Tuning) -> None:
+        """`separation` is how far the taught counts lie apart, in one second's noise."""
+        self._tuning, most = tuning, max(taught, default=0)
+        counts = np.arange(1, max(most, MOST_PEOPLE) + 1)
+        self._counts = counts.astype(float)
+        self._taught = bool(taught)
+        beyond = np.maximum(counts - max(most, 1), 0)
+        step = 1 / (1 + (beyond > 0) * (most / tuning.volunteers) ** 4)
+        # One link's level says little of the count, unless its lessons have shown that it does.
+        alone = tuning.rarer + (tuning.rarer_alone - tuning.rarer) / (
+            1 + (separation / tuning.separation) ** 4
+        )
+        self._odds = [step * rarer**beyond for rarer in (alone, tuning.rarer)]
+        # Few is the best guess where the signal cannot tell, but no reason to rule many out.
+        self._caution = [
+            (max(tuning.rarer_in_range / rarer, 1) ** beyond).tolist()
+            for rarer in (alone, tuning.rarer)
+        ]
+        # From the network's logits to those of each count, over the largest that was taught.
+        named = np.eye(MOST_PEOPLE)[np.minimum(counts, MOST_PEOPLE) - 1]
+        self._over_taught = named - named[max(most, 1) - 1]
+        weights = np.where(beyond > 0, tuning.network_weight, tuning.taught_weight)
+        self._weights = weights[:, None] * self._over_taught
+        more = counts[:, None] - counts
+        self._off_by = np.abs(more).astype(float)
+        # While some sit, one more may walk in, or one walk out.
+        self._errand = np.select([more == 0, np.abs(more) == 1], [1, 0.25], 0.0)
+        self._walkers, self._sitters = Tally(tuning), Tally(tuning)
+        self._logits = np.zeros(MOST_PEOPLE)
+        self.forget()
+
+    def forget(self) -> None:
+        self.held: np.ndarray | None = None  # the chance of each count, from who walked in
+        self.pause()
+
+    def hold(self, chances: np.ndarray) -> None:
+        """Go on from what an earlier counter held, which may have known other counts."""
+        self.held = _normalised(
+            np.r_[chances, np.zeros(len(self._counts))][: len(self._counts)] + 1e-9
+        )
+
+    def pause(self) -> None:
+        self._walkers.forget()
+        self._seated: np.ndarray | None = None  # the same when the present walk began
+        self._answer: int | None = None
+        self._walked_s = self._sat_s = 0
+
+    def walking(self, heard: Mapping[Evidence, Heard], logits: np.ndarray, links: int) -> Count:
+        tuning = self._tuning
+        if self._sat_s > 10:
+            self._seated, self._walked_s = self._latest, 0
+            self._walkers.forget()
+        self._walked_s, self._sat_s = self._walked_s + 1, 0
+        odds = self._odds[links > 1] * self._network_odds(logits)
+        chances = _normalised(odds * self._walkers.step(heard))
+        self._walkers.learn(chances)
+        if self._seated is not None and self._walked_s < tuning.errand_s:
+            # The room holds those who sat or those who walk, whichever are more.
+            below = (self._errand @ self._seated).cumsum() * chances.cumsum()
+            chances = _normalised(np.diff(below, prepend=0))
+        # The last steps before sitting down are the stragglers', so a count is slow to fall.
+        if self.held is None or (chances - self.held).dot(self._counts) >= 0:
+            self.held = chances
+        else:
+            self.held = self.held + (chances - self.held) / 8
+        return self._give(chances, links)
+
+    def still(self, heard: Mapping[Evidence, Heard], logits: np.ndarray, links: int) -> Count:
+        tuning, usual = self._tuning, _normalised(self._odds[links > 1])
+        if not self._sat_s:
+            self._sitters.forget()
+            for evidence in heard:
+                evidence.start_afresh()
+        self._sat_s += 1
+        self.held = (
+            usual if self.held is None else self.held + (usual - self.held) / tuning.holding_s
+        )
+        weight = tuning.taught_weight if heard else tuning.fidget_weight
+        chances = (self.held + 0.02 * usual) * np.exp(weight * self._over_taught.dot(logits))
+        if heard:
+            chances = _normalised(chances * self._sitters.step(heard))
+            self._sitters.learn(chances)
+        return self._give(_normalised(chances), links)
+
+    def _network_odds(self, logits: np.ndarray) -> np.ndarray:
+        self._logits += (logits - self._logits) / min(self._walked_s, self._tuning.logits_s)
+        return np.exp(self._weights.dot(self._logits))
+
+    def _give(self, chances: np.ndarray, links: int) -> Count:
+        """The answer changes only for one that is clearly nearer, so that it does not flicker."""
+        self._latest, tuning, each = chances, self._tuning, chances.tolist()
+        errors = self._off_by.dot(chances).tolist()
+        best, last = errors.index(min(errors)), self._answer
+        if last is None or errors[last] - errors[best] > tuning.steadiness * each[best]:
             last = self._answer = best
-        sharpened = chances**SHARPNESS
-        return last + 1, float(sharpened[last] / sharpened.sum())
+        cautious = list(map(mul, each, self._caution[links > 1]))
+        below = list(accumulate(cautious))
+        tail = below[-1] * (1 - tuning.range_share) / 2
+        low, high = bisect(below, tail), bisect(below, below[-1] - tail)
+        # Only walkers beside a lesson of walkers show enough for the guess of few to be relied on.
+        chance = each[last] if self._taught and not self._sat_s else cautious[last] / below[-1]
+        return Count(last + 1, chance, min(low, last) + 1, max(high, last) + 1)
+
+
+def _normalised(odds: np.ndarray) -> np.ndarray:
+    return odds / sum(odds.tolist())

@@ -1,26 +1,35 @@
-"""What each size of crowd looks like to one receiver.
+"""What each size of crowd looks like to one receiver, for one activity.
 
-The network's embedding places any count, in any room. Where several counts were taught, their
-fingerprints sharpen it for as long as the room still looks like them.
+The network's embedding places any count on a curve that the lessons fit. Where several counts were
+taught, their fingerprints sharpen it for as long as the room still looks like them.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from csi_agent.estimator.encoder import SECONDS_ALIKE, Encoded
-from csi_agent.estimator.fingerprint import Fingerprint
+from csi_agent.estimator.fingerprint import Drift, Fingerprint, features_of
 from csi_agent.estimator.prior import Prior, curve_terms
-from csi_agent.native import lib
+from csi_agent.estimator.tuning import Tuning
 
-MOST_GUESSED = 10  # Movement tells ever less as a crowd grows: larger counts must be taught.
-PRIOR_S = 30  # What other rooms say of a taught count weighs as much as this many seconds.
-OWN_HABITS = 0.8  # how much of a lesson's departure from the site's curve will come again
-ALERTNESS = 1.3  # Counts follow a change sooner, and err less, with a second weighed up a little.
+CORRELATED_S = (
+    3  # The embedding is scaled so that a long mean sees noise of 1 a second, given this.
+)
+LEARN_EVERY_S = 10
+
+
+class Heard(NamedTuple):
+    """One receiver's second. Each field gains a first axis of seconds in a lesson."""
+
+    motion: np.ndarray
+    shape: np.ndarray  # [link, profile, term]
+    embeddings: np.ndarray  # [(walking, still)]
+    walking: np.ndarray | float  # the network's logit
 
 
 class Crowds(NamedTuple):
+    still: bool
     scale: np.ndarray  # [dimension]: gives the embedding noise of variance 1 here
     means: np.ndarray  # [count, dimension], scaled
     variances: np.ndarray  # [count, dimension], from one visit to the next
@@ -28,32 +37,34 @@ class Crowds(NamedTuple):
     overlap: np.ndarray  # [dimension, feature]: what the embedding already tells
     fingerprint: Fingerprint | None = None
 
-
-def candidates(taught: Sequence[int]) -> np.ndarray:
-    return np.arange(1, max([MOST_GUESSED, *taught]) + 1)
-
-
-def features_of(shape: np.ndarray) -> np.ndarray:
-    return shape[..., lib.PROFILE_AMPLITUDE :, :].reshape(*shape.shape[:-3], -1)
+    @property
+    def separation(self) -> float:
+        """How far the taught counts' embeddings lie apart."""
+        return float(np.ptp(self.means[self.taught])) if len(self.taught) else 0
 
 
-def shape_of(features: np.ndarray) -> np.ndarray:
-    return features.reshape(-1, lib.PROFILES - lib.PROFILE_AMPLITUDE, lib.POOL_TERMS)
-
-
-def fit_crowds(prior: Prior, counts: np.ndarray, lessons: Mapping[int, Encoded]) -> Crowds:
+def fit_crowds(
+    prior: Prior, most: int, lessons: Mapping[int, Heard], still: bool, tuning: Tuning
+) -> Crowds:
+    """For counts from 1 to `most`."""
     width, taught = len(prior.visit), np.array(list(lessons), int)
-    embeddings = [lesson.embedding for lesson in lessons.values()]
+    embeddings = [lesson.embeddings[:, int(still), None] for lesson in lessons.values()]
     seconds = np.array([len(embedding) for embedding in embeddings], float)
     centres = np.array([embedding.mean(0) for embedding in embeddings]).reshape(-1, width)
-    means, variances = prior.expect(np, taught.astype(float), centres, seconds, counts)
-    own = OWN_HABITS * seconds / (seconds + PRIOR_S)
+    means, variances = prior.expect(
+        np, taught.astype(float), centres, seconds, np.arange(1, most + 1)
+    )
+    own = tuning.repeatable * seconds / (seconds + tuning.prior_s)
     means[taught - 1] += own[:, None] * (centres - means[taught - 1])
 
     within = np.vstack([np.empty((0, width)), *(x - x.mean(0) for x in embeddings)])
-    noise = (SECONDS_ALIKE * np.square(within).sum(0) + PRIOR_S) / (len(within) + PRIOR_S)
-    scale = ALERTNESS / np.sqrt(noise)
-    crowds = Crowds(scale, means * scale, variances * scale**2, taught - 1, np.empty((width, 0)))
+    variance = (np.square(within).sum(0) + tuning.prior_s / CORRELATED_S) / (
+        len(within) + tuning.prior_s
+    )
+    scale = 1 / np.sqrt(variance * tuning.embedding_correlated_s)
+    crowds = Crowds(
+        still, scale, means * scale, variances * scale**2, taught - 1, np.empty((width, 0))
+    )
     if len(lessons) < 2:
         return crowds
 
@@ -64,4 +75,52 @@ def fit_crowds(prior: Prior, counts: np.ndarray, lessons: Mapping[int, Encoded])
     overlap = overlap.astype(np.float32)
     rest = [shape - x @ overlap for shape, x in zip(shapes, embeddings, strict=True)]
     trend = curve_terms(np, taught)[:, : min(2, len(taught) - 1)]
-    return crowds._replace(overlap=overlap, fingerprint=Fingerprint.fit(rest, trend))
+    return crowds._replace(
+        overlap=overlap,
+        fingerprint=Fingerprint.fit(rest, trend, still * tuning.seat_variance, tuning),
+    )
+
+
+class Evidence:
+    """Turns one receiver's seconds into the few numbers that `ChangePoints` follows."""
+
+    def __init__(self, crowds: Crowds, tuning: Tuning) -> None:
+        self.crowds, self._tuning = crowds, tuning
+        self.start_afresh()
+
+    def start_afresh(self) -> None:
+        self._busy: list[tuple[np.ndarray, np.ndarray]] = []
+        self.drift = self.crowds.fingerprint and Drift(self.crowds.fingerprint, self._tuning)
+
+    def expected(self) -> tuple[np.ndarray, np.ndarray]:
+        crowds, fingerprint = self.crowds, self.crowds.fingerprint
+        if not (fingerprint and self.drift):
+            return crowds.means, crowds.variances
+        # An untaught count looks like the nearest taught one.
+        nearest = np.abs(np.arange(len(crowds.means))[:, None] - crowds.taught).argmin(1)
+        means = (fingerprint.lessons @ fingerprint.projection)[nearest]
+        variances = np.broadcast_to(fingerprint.variance + self.drift.doubt, means.shape)
+        # In a room that has drifted, the same crowd also stirs the channel a little differently.
+        unsure = crowds.variances + self._tuning.embedding_doubt * self.drift.power
+        return np.hstack([crowds.means, means]), np.hstack([unsure, variances])
+
+    def observe(self, now: Heard) -> list[np.ndarray]:
+        crowds, fingerprint = self.crowds, self.crowds.fingerprint
+        embedding = now.embeddings[int(crowds.still), None]
+        if not (fingerprint and self.drift):
+            return [embedding * crowds.scale]
+        self._features = features_of(now.shape) - embedding.dot(crowds.overlap)
+        shape = self._features @ fingerprint.projection - self.drift.shift
+        return [embedding * crowds.scale, shape]
+
+    def learn(self, chances: np.ndarray) -> bool:
+        """Take the chance of each count in the second just observed. True if `expected` changed."""
+        if not self.drift:
+            return False
+        self._busy.append((self._features, chances))
+        if len(self._busy) < LEARN_EVERY_S:
+            return False
+        features, counts = map(np.array, zip(*self._busy, strict=True))
+        self.drift.learn(features, counts[:, self.crowds.taught])
+        self._busy = []
+        return True

@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-SHRINKAGE = 0.3
-SECONDS_FOR_COVARIANCE = 40  # With fewer, correlations between features are mostly chance.
-SECONDS_ALIKE = 5  # The channel's shape wanders slowly, so five seconds are worth about one.
-LEAST_VISIT_VARIANCE = 1.0
-UNEXPLAINED_AGAIN = 1.5
+from csi_agent.estimator.tuning import Tuning
+from csi_agent.native import lib
+
+
+def features_of(shape: np.ndarray) -> np.ndarray:
+    return shape[..., lib.PROFILE_AMPLITUDE :, :].reshape(*shape.shape[:-3], -1)
 
 
 def pooled_covariance(
-    classes: Sequence[np.ndarray], shrinkage: float
+    classes: Sequence[np.ndarray], shrinkage: float, covariance_s: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each class's mean, each feature's deviation within classes, and their shrunk correlation."""
     centres = np.array([seconds.mean(0) for seconds in classes])
@@ -21,7 +22,7 @@ def pooled_covariance(
     spare = len(within) - len(classes)
     deviation = np.sqrt(np.square(within).sum(0) / spare) + 1e-4
     within /= deviation
-    trust = (1 - shrinkage) * spare / (SECONDS_FOR_COVARIANCE + spare)
+    trust = (1 - shrinkage) * spare / (covariance_s + spare)
     correlation = trust / spare * (within.T @ within) + (1 - trust) * np.eye(len(deviation))
     return centres, deviation, correlation
 
@@ -35,29 +36,65 @@ class Fingerprint(NamedTuple):
     variance: np.ndarray  # [dimension]: from one visit to the next
 
     @classmethod
-    def fit(cls, lessons: Sequence[np.ndarray], trend: np.ndarray) -> "Fingerprint":
+    def fit(
+        cls, lessons: Sequence[np.ndarray], trend: np.ndarray, doubt: float, tuning: Tuning
+    ) -> "Fingerprint":
         """Linear discriminant analysis of each lesson's [second, feature].
 
         `trend` [lesson, term] spans how the lessons ought to differ. Whatever else differs
         between them (an antenna knocked, a door left open) may differ again on a later visit,
         and so counts for little. Without this, a site recognises recordings and not crowds.
+        `doubt` is how much of the trend itself may do so.
         """
-        centres, deviation, correlation = pooled_covariance(lessons, SHRINKAGE)
+        centres, deviation, correlation = pooled_covariance(
+            lessons, tuning.shrinkage, tuning.covariance_s
+        )
         apart = (centres - centres.mean(0, dtype=float)) / deviation
-        directions = np.linalg.solve(correlation * SECONDS_ALIKE, apart.T)
+        directions = np.linalg.solve(correlation * tuning.shape_correlated_s, apart.T)
         sizes, mixes = np.linalg.eigh(apart @ directions)
         # The lessons are centred, so the first of these directions is empty.
         projection = directions @ (mixes[:, 1:] / np.sqrt(np.maximum(sizes[1:], 1e-6)))
 
         means = apart @ projection
         unexplained = means - trend @ np.linalg.lstsq(trend, means, rcond=None)[0]
-        variance, turn = np.linalg.eigh(
-            UNEXPLAINED_AGAIN * unexplained.T @ unexplained / len(means)
-        )
+        again = tuning.unexplained * unexplained.T @ unexplained + doubt * means.T @ means
+        variance, turn = np.linalg.eigh(again / len(means))
         fitted = (
             centres,
             deviation,
             projection @ turn / deviation[:, None],
-            variance + LEAST_VISIT_VARIANCE,
+            variance + tuning.visit_variance,
         )
         return cls(*(array.astype(np.float32) for array in fitted))
+
+
+class Drift:
+    """The mean of what the lessons fail to explain in busy seconds, and how far it is trusted.
+
+    The empty room's own drift is no guide: across real days, a crowd's fingerprint moves far less.
+    """
+
+    def __init__(self, fingerprint: Fingerprint, tuning: Tuning) -> None:
+        self._fingerprint, self._tuning = fingerprint, tuning
+        self._reach = np.square(fingerprint.projection * fingerprint.deviation[:, None]).sum(0)
+        self.take(np.zeros_like(fingerprint.deviation), 0)
+
+    def learn(self, features: np.ndarray, chances: np.ndarray) -> None:
+        """From some seconds' features [second, feature] and chances [second, lesson]."""
+        seconds = float(chances.sum())
+        expected = chances.sum(0) @ self._fingerprint.lessons + seconds * self.offset
+        seconds += self.seconds
+        step = (chances.sum(1) @ features - expected) / min(seconds + 1e-3, self._tuning.drift_s)
+        self.take(self.offset + step, seconds)
+
+    def take(self, offset: np.ndarray, seconds: float) -> None:
+        """Go on from an offset that was seen over so many seconds."""
+        self.offset, self.seconds, tuning = offset, seconds, self._tuning
+        scaled = offset / self._fingerprint.deviation
+        power = float(scaled @ scaled) / len(scaled)
+        visits = (seconds + 1) / tuning.visit_s
+        belief = power**2 / (power**2 + (tuning.usual_power + tuning.visit_power / visits) ** 2)
+        self.shift = belief * offset @ self._fingerprint.projection  # [dimension]
+        self.power = belief * power
+        # The variance of `shift`.
+        self.doubt = self.power * (tuning.lasting_doubt + 1 / (1 + visits)) * self._reach

@@ -1,70 +1,142 @@
 """All that a site's lessons fit, and its form as the plain arrays that a site stores."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from csi_agent.estimator.crowds import Crowds, candidates, fit_crowds
-from csi_agent.estimator.encoder import Encoded
+from csi_agent.estimator import network
+from csi_agent.estimator.crowds import Crowds, Heard, fit_crowds
 from csi_agent.estimator.fingerprint import Fingerprint
-from csi_agent.estimator.likeness import Likeness
-from csi_agent.estimator.places import Places, fit_places
+from csi_agent.estimator.places import Classes, Places, fit_places
 from csi_agent.estimator.prior import Prior
-from csi_agent.estimator.quiet import Quiet, fit_quiet
-from csi_agent.label import EMPTY, Label
+from csi_agent.estimator.profile import Profiles, echoes
+from csi_agent.estimator.tuning import Tuning
+from csi_agent.label import EMPTY, STILL, WALKING, Label
 from csi_agent.methods.contract import Head
+from csi_agent.native import lib
 
-TASKS: dict[str, Callable[[Label], Any]] = {
-    "zone": lambda label: label.zone,
-    "positions": lambda label: label.positions,
-}
+TASKS = ("zone", "positions")
+LEVEL = lib.MOTION_AMPLITUDE + 1  # the amplitude's change over a quarter of a second
 
 
 class View(NamedTuple):
-    """One receiver's part of a head."""
+    """One receiver's part of a head. What was not taught is None."""
 
-    quiet: Quiet
-    crowds: Crowds
-    still: np.ndarray  # [label]: which stir the channel no more than an empty room
+    links: int  # pairs of antennas
+    summary: np.ndarray  # of the lessons, for the network
+    walkers: Crowds
+    sitters: Crowds | None = None
+    empty: Profiles | None = None
+    hidden: Profiles | None = None  # of people who stir the link no more than an empty room
+    walking_level: float | None = None  # which parts the lessons of sitters from those of walkers
+    echoes: np.ndarray | None = None  # [lesson, ...]
     zone: Places | None = None
     positions: Places | None = None
 
 
-def walking_counts(labels: Sequence[Label]) -> list[int]:
-    """Counts taught with no place, since people who keep to one stir the channel differently."""
-    return sorted({label.count for label in labels if label.count and label == Label(label.count)})
-
-
 def places(labels: Sequence[Label], task: str) -> dict[Hashable, list[int]]:
-    """Which labels show each place. The empty room, if taught, comes first, as None."""
-    found = defaultdict(list)
+    """Which lessons show each place. The empty room, if taught, comes first, as None."""
+    found: dict[Hashable, list[int]] = defaultdict(list)
     for index, label in enumerate(labels):
-        if place := TASKS[task](label):
+        if place := getattr(label, task):
             found[place].append(index)
-    return {None: [labels.index(EMPTY)], **found} if found and EMPTY in labels else dict(found)
+    empty = [index for index, label in enumerate(labels) if label == EMPTY]
+    return {None: empty, **found} if found and empty else dict(found)
 
 
-def fit_view(prior: Prior, labels: Sequence[Label], lessons: Sequence[Encoded | None]) -> View:
-    """`lessons` has what one receiver heard of each label, or None."""
-    heard = {label: x for label, x in zip(labels, lessons, strict=True) if x is not None}
-    quiet = fit_quiet(heard.get(EMPTY), [x for label, x in heard.items() if label != EMPTY])
-    counts = walking_counts(labels)
-    crowds = {count: heard[Label(count)] for count in counts if Label(count) in heard}
-    still = np.array(
-        [x is None or np.median(x.stir[:, 0]) < quiet.most_stir for x in lessons], bool
-    )
+def people_in(label: Label) -> int:
+    return len(label.positions) or 1 if label.count is None else label.count
+
+
+def most_people(labels: Sequence[Label]) -> int:
+    return max(network.MOST_PEOPLE, *(label.count or 0 for label in labels), 0)
+
+
+def fit_view(
+    labels: Sequence[Label],
+    lessons: Sequence[Heard | None],
+    priors: Mapping[str, Prior],
+    tuning: Tuning,
+    links: int,
+) -> View:
+    """`lessons` has what one receiver heard of each, or None."""
+    heard = [(label, x) for label, x in zip(labels, lessons, strict=True) if x is not None]
+    counts, most = _by_count(heard, tuning), most_people(labels)
+
+    def crowds(activity: str, prior: Prior) -> Crowds:
+        taught = {x.count: counts[x] for x in counts if x.count and x.activity == activity}
+        return fit_crowds(prior, most, dict(sorted(taught.items())), activity == STILL, tuning)
+
+    def profiles(shapes: list[np.ndarray]) -> Profiles | None:
+        return Profiles.fit(shapes) if shapes else None
+
     placed = {}
     for task in TASKS:
         groups = [[lessons[i] for i in indices] for indices in places(labels, task).values()]
         seen = [[x for x in group if x is not None] for group in groups]
         if len(seen) > 1 and all(seen):
-            placed[task] = fit_places(seen)
-    return View(quiet, fit_crowds(prior, candidates(counts), crowds), still, **placed)
+            placed[task] = fit_places(seen, tuning)
+    walking = replace(priors["walking"], visit=priors["walking"].visit * tuning.visit_share)
+    sitters = crowds(STILL, priors["still"])
+    people = [x for label, x in heard if label != EMPTY]
+    staying = [x for label, x in heard if label != Label(label.count)]
+    if EMPTY in counts:
+        hidden = [x for x in staying if _level(x) < _level(counts[EMPTY]) + tuning.hidden_level]
+    else:
+        hidden = [x for x in staying if np.mean(x.walking) < tuning.found_logit]
+    empty = profiles([x.shape for label, x in heard if label == EMPTY])
+    return View(
+        links,
+        network.site_summary({label: network.scaled(x.motion) for label, x in counts.items()}),
+        crowds(WALKING, walking if links > 1 else priors["alone"]),
+        sitters if len(sitters.taught) else None,
+        empty,
+        profiles([x.shape for x in hidden]),
+        _walking_level(counts, tuning),
+        np.array([echoes(x.shape.mean(0)) for _, x in heard]) if people else None,
+        **placed,
+    )
 
 
-_RECORDS = {kind.__name__: kind for kind in (View, Quiet, Crowds, Fingerprint, Places, Likeness)}
+def _level(lesson: Heard, quantile: float = 0.5) -> float:
+    levels = np.sort(lesson.motion[:, LEVEL])
+    return float(levels[int(quantile * len(levels))])
+
+
+def _walking_level(counts: Mapping[Label, Heard], tuning: Tuning) -> float | None:
+    still = [_level(x, 0.75) for label, x in counts.items() if label.activity == STILL]
+    walking = [_level(x) for label, x in counts.items() if label.count and label.activity != STILL]
+    if not still or max(still) > min(walking, default=np.inf):
+        return None
+    return (max(still) + min([*walking, max(still) + 2 * tuning.lively_level])) / 2
+
+
+def _by_count(lessons: Sequence[tuple[Label, Heard]], tuning: Tuning) -> dict[Label, Heard]:
+    """All the seconds of each count and activity, wherever the people were.
+
+    Walkers who stirred the link too little would make a crowd of anybody who does walk. If they
+    were not felt at all they are left out, and if even the most of them kept still, so did all.
+    """
+    walked = [pair for pair in lessons if pair[0] != EMPTY and pair[0].activity == WALKING]
+    most = max((people_in(label) for label, _ in walked), default=0)
+    sat = most > 1 and all(np.mean(x.walking) < tuning.counting_logit for _, x in walked)
+    visits = defaultdict(list)
+    for label, heard in lessons:
+        activity = STILL if sat and label != EMPTY else label.activity
+        visits[Label(people_in(label), activity=activity)].append(heard)
+    counts = {x: Heard(*map(np.concatenate, zip(*visits[x], strict=True))) for x in visits}
+    least = _level(counts[EMPTY]) + tuning.felt_level if EMPTY in counts else -np.inf
+    return {
+        label: heard
+        for label, heard in counts.items()
+        if label == EMPTY or label.activity == STILL or _level(heard, 0.85) > least
+    }
+
+
+_RECORDS = {kind.__name__: kind for kind in (View, Crowds, Fingerprint, Profiles, Places, Classes)}
 
 
 def flatten(record: Any, path: str) -> Head:

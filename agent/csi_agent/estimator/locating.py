@@ -1,74 +1,91 @@
 """Which of the taught zones, or positions, the room looks like now."""
 
+from collections import deque
 from collections.abc import Mapping, Sequence
+from itertools import combinations
+from math import exp, log
 from typing import Any
 
 import numpy as np
 
-from csi_agent.estimator.encoder import Encoded
-from csi_agent.estimator.head import View, places
-from csi_agent.estimator.likeness import Likeness
-from csi_agent.estimator.pairs import untaught_pairs
-from csi_agent.estimator.places import Places, Recent
-from csi_agent.label import Label
+from csi_agent.estimator.crowds import Heard
+from csi_agent.estimator.places import Classes, Places, look_of, power_of, variation_of
+from csi_agent.estimator.tuning import Tuning
+from csi_agent.label import Position
+from csi_agent.native import lib
 
-MOVE_CHANCE = 0.005  # each second
-SECONDS_ALIKE = 4
-MOST_EVIDENCE = 25  # from one receiver's second, so that one odd second decides nothing
-UNREST_WEIGHT = 0.7
-PACKETS_FOR_HALF_TRUST = 6
-STEADINESS = 2  # Another place must be this much likelier to become the answer.
+MOST_SPOTS = 40  # beyond which only taught pairs are offered
+Spots = tuple[Position, ...]
 
 
 class Locator:
     """A hidden Markov model over the taught places and, for two people, new pairs of them."""
 
-    def __init__(self, labels: Sequence[Label], views: Mapping[str, View], task: str) -> None:
-        taught = places(labels, task)
-        self._names: list[Any] = list(taught)
-        self._first = int(None in taught)  # the empty room is never the answer
-        self._still = [
-            index
-            for index, (place, shown_by) in enumerate(taught.items())
-            if None in taught and place and all(v.still[shown_by].all() for v in views.values())
-        ]
-        self._blends = np.empty((0, len(taught)))
-        if task == "positions":
-            pairs, self._blends = untaught_pairs([spots or () for spots in self._names])
+    def __init__(self, names: Sequence[Any], places: Mapping[str, Places], tuning: Tuning) -> None:
+        self._names, self._places, self._tuning = list(names), places, tuning
+        self._blends = np.empty((0, len(names)))
+        if not isinstance(names[-1], str):
+            pairs, self._blends = untaught_pairs([spots or () for spots in names])
             self._names += pairs
-        self._places: dict[str, Places] = {
-            name: getattr(view, task) for name, view in views.items() if getattr(view, task)
-        }
+        self._first = int(names[0] is None)  # the empty room is never the answer
         self.forget()
 
     def forget(self) -> None:
-        self._recent = {name: Recent() for name in self._places}
+        self._last: dict[str, np.ndarray] = {}
+        self._variation: dict[str, np.ndarray] = {}
+        self._powers: dict[str, deque[float]] = {}
         self._chances = np.full(len(self._names), 1 / len(self._names))
         self._answer = self._first
 
-    def step(self, heard: Mapping[str, Encoded]) -> None:
-        evidence = np.zeros_like(self._chances)
+    def step(self, heard: Mapping[str, Heard]) -> Any:
+        """The place, after one more second."""
+        tuning, evidence = self._tuning, np.zeros_like(self._chances)
         for name in filter(self._places.__contains__, heard):
             known, now = self._places[name], heard[name]
-            look, unrest = self._recent[name].push(now)
-            trust = 1 / (1 + PACKETS_FOR_HALF_TRUST * np.exp(-now.log_packets))
-            evidence += trust * self._judge(known.look, look)
-            if unrest is not None:
-                evidence += UNREST_WEIGHT * self._judge(known.unrest, unrest)
-        chances = (1 - MOVE_CHANCE) * self._chances + MOVE_CHANCE / len(evidence)
-        chances *= np.exp((evidence - evidence.max()) / SECONDS_ALIKE)
+            trust = 1 / (1 + tuning.half_trust_packets * exp(-now.motion[lib.MOTION_PACKETS]))
+            evidence += trust * self._judge(known.look, look_of(now.shape).ravel())
+            if name in self._last:
+                varied = variation_of(now.shape, self._last[name], now.embeddings)
+                running = self._variation.setdefault(name, varied)
+                running += tuning.variation_follows * (varied - running)
+                evidence += tuning.variation_weight * self._judge(known.variation, running)
+            self._last[name] = now.shape
+            powers = self._powers.setdefault(name, deque(maxlen=int(tuning.peak_s)))
+            powers.append(float(power_of(now.motion)))
+            apart = (log(sum(powers) / len(powers)) - known.powers) / tuning.peak_spread
+            evidence[: len(apart)] -= tuning.peak_weight * np.log1p(apart**2)
+        chances = (1 - tuning.move_chance) * self._chances + tuning.move_chance / len(evidence)
+        chances *= np.exp((evidence - evidence.max()) / tuning.place_correlated_s)
         self._chances = chances / chances.sum()
-
-    def place(self) -> Any:
-        best = self._first + int(self._chances[self._first :].argmax())
-        if self._chances[best] > STEADINESS * self._chances[self._answer]:
+        best = self._first + int(chances[self._first :].argmax())
+        if chances[best] > tuning.place_odds * chances[self._answer]:
             self._answer = best
         return self._names[self._answer]
 
-    def chance_of_someone_still(self) -> float:
-        """That the room looks like a place where the person taught did not stir the channel."""
-        return float(self._chances[self._still].sum())
+    def _judge(self, classes: Classes, features: np.ndarray) -> np.ndarray:
+        scores, distance = classes.likelihoods(
+            features, self._blends, self._tuning.degrees_of_freedom
+        )
+        # When all of them are far, which is nearest says more about the day than about the place.
+        trust = 1 / (1 + (distance / self._tuning.strange_look) ** 2)
+        return trust * np.maximum(scores - scores.max(), -self._tuning.most_evidence)
 
-    def _judge(self, likeness: Likeness, features: np.ndarray) -> np.ndarray:
-        scores = likeness.of(features, self._blends)
-        return np.maximum(scores - scores.max(), -MOST_EVIDENCE)
+
+def untaught_pairs(taught: Sequence[Spots]) -> tuple[list[Spots], np.ndarray]:
+    """The pairs, and the weights [pair, lesson] that give each one's features.
+
+    To a first approximation each body adds its own change to the channel.
+    """
+    spots = sorted({spot for lesson in taught for spot in lesson})
+    wanted = any(len(lesson) == 2 for lesson in taught) and len(spots) <= MOST_SPOTS
+    pairs: list[Spots] = [p for p in combinations(spots, 2) if wanted and p not in taught]
+
+    def occupancy(lessons: Sequence[Spots]) -> np.ndarray:
+        rows = [[spot in lesson for spot in spots] for lesson in lessons]
+        return np.array(rows, float).reshape(-1, len(spots))
+
+    known, asked = occupancy(taught), occupancy(pairs)
+    usual = known.mean(0)
+    known -= usual
+    ridge = np.linalg.solve(known.T @ known + 0.3 * np.eye(len(spots)), known.T)
+    return pairs, ((asked - usual) @ ridge + 1 / len(taught)).astype(np.float32)

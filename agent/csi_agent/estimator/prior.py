@@ -5,12 +5,14 @@ so a site's lessons update them with one linear solve. Training differentiates t
 solve, which is why it is written for NumPy and torch alike (`xp`).
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from types import ModuleType
 from typing import Any
 
 Array = Any  # of `xp`
 TERMS = 3
+PRIORS = ("walking", "alone", "still")  # walkers on several links, and on one; people who sit
 
 
 def curve_terms(xp: ModuleType, counts: Array) -> Array:
@@ -47,3 +49,16 @@ class Prior:
         blocks = covariance.reshape(*batch, TERMS, width, TERMS, width)
         variance = xp.einsum("...na,...adbd,...nb->...nd", asked, blocks, asked)
         return asked @ curves.reshape(*batch, TERMS, width), variance + self.visit
+
+
+def read_priors(arrays: Mapping[str, Array]) -> dict[str, Prior]:
+    """From a model's arrays, `NAME.PART`. A plain `PART` serves every name."""
+    return {
+        name: Prior(
+            *(
+                arrays.get(f"{name}.{x.name}", arrays.get(x.name)).astype(float)
+                for x in fields(Prior)
+            )
+        )
+        for name in PRIORS
+    }

@@ -3,8 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
-from csi_agent.features.sample import Features, FrontEnd, Sample
-from csi_agent.methods.contract import Method, Second
+from csi_agent.features.sample import Features, FrontEnd, HasFrontEnd, Sample, Second
 
 HOLD_S = 5  # Traffic comes in bursts: only a longer gap than this is a loss of signal.
 
@@ -12,7 +11,7 @@ HOLD_S = 5  # Traffic comes in bursts: only a longer gap than this is a loss of 
 class Recent:
     """One receiver's front end, begun afresh after a loss of signal."""
 
-    def __init__(self, method: Method) -> None:
+    def __init__(self, method: HasFrontEnd) -> None:
         self._method = method
         self._front_end: FrontEnd | None = None
         self._silent_s = 0
@@ -26,7 +25,7 @@ class Recent:
         return None if self._front_end is None else self._front_end.push(sample)
 
 
-def each_second(method: Method, seconds: Iterable[Mapping[str, Sample]]) -> Iterator[Second]:
+def each_second(method: HasFrontEnd, seconds: Iterable[Mapping[str, Sample]]) -> Iterator[Second]:
     """The features at each of these consecutive seconds. A silent second is an empty map."""
     receivers: dict[str, Recent] = defaultdict(lambda: Recent(method))
     for samples in seconds:
@@ -35,6 +34,6 @@ def each_second(method: Method, seconds: Iterable[Mapping[str, Sample]]) -> Iter
         yield {name: features for name, features in pushed.items() if features}
 
 
-def featurise(method: Method, seconds: Iterable[Mapping[str, Sample]]) -> list[Second]:
+def featurise(method: HasFrontEnd, seconds: Iterable[Mapping[str, Sample]]) -> list[Second]:
     """What a tracker would be given for these consecutive seconds."""
     return [second for second in each_second(method, seconds) if second]

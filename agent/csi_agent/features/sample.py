@@ -21,6 +21,7 @@ class Sample:
 
 
 Features = dict[str, np.ndarray]
+Second = dict[str, Features]  # by receiver; a silent receiver is left out
 
 
 class FrontEnd(Protocol):
@@ -28,3 +29,7 @@ class FrontEnd(Protocol):
 
     def push(self, sample: Sample | None) -> Features | None:
         """Take the next second (None if silent). Gives None while there is too little signal."""
+
+
+class HasFrontEnd(Protocol):
+    def front_end(self) -> FrontEnd: ...

@@ -1,18 +1,13 @@
 """The `window` front end: how the channel moved in the last second, and what it looked like."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from csi_agent.features.sample import Features, Sample
 from csi_agent.native import ffi, floats, lib
 
-WALKING_CHANGE = -5.0
-WALKING_OVER_NOISE = 3.0
-
 
 class Window:
-    """Gives `motion` [chain, statistic], `shape` [link, profile, term] and `stir` [2].
+    """Gives `motion` [statistic], `shape` [link, profile, term] and `stir` [2].
 
     `native/api/pool.h` says what each value is. None depends on the radio's gain or offsets.
     """
@@ -33,7 +28,7 @@ class Window:
         if not self._pool:  # No radio that we know has such a layout.
             return None
         features = {
-            "motion": np.empty((chains, lib.MOTION_WIDTH), np.float32),
+            "motion": np.empty(lib.MOTION_WIDTH, np.float32),
             "shape": np.empty((chains * streams, lib.PROFILES, lib.POOL_TERMS), np.float32),
             "stir": np.empty(2, np.float32),
         }
@@ -41,16 +36,3 @@ class Window:
         given = floats(sample.csi), floats(sample.t), packets, elapsed
         ready = lib.pool_second(self._pool, *given, *map(floats, features.values()))
         return features if ready else None
-
-
-def moving(stir: np.ndarray) -> bool:
-    """Whether the channel changed as it does only when someone walks, in any room."""
-    change, noise = stir.tolist()
-    return change > max(WALKING_CHANGE, noise + WALKING_OVER_NOISE)
-
-
-def movement(samples: Iterable[Sample | None]) -> float:
-    """The share of one receiver's seconds that show clear movement."""
-    pooled = filter(None, map(Window().push, samples))
-    seconds = [moving(features["stir"]) for features in pooled]
-    return sum(seconds) / max(len(seconds), 1)

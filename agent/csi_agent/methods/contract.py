@@ -6,11 +6,10 @@ from typing import Protocol
 
 import numpy as np
 
-from csi_agent.features.sample import Features, FrontEnd
+from csi_agent.features.sample import FrontEnd, Second
 from csi_agent.label import Label, Position
 from csi_agent.model import Model
 
-Second = dict[str, Features]  # by receiver; a silent receiver is left out
 Head = dict[str, np.ndarray]  # plain arrays, so that a site can store it without pickles
 State = dict[str, np.ndarray]  # what a tracker has learned in use; as plain, and as small
 

@@ -10,6 +10,7 @@ from csi_agent.errors import UserError
 from csi_agent.model import file
 from csi_agent.model.graph import Tensor, read_ends
 from csi_agent.model.runtime import Runtime, open_runtime
+from csi_agent.native import ffi, floats, lib
 
 SHIPPED = Path(__file__).with_name("default.tflite")
 MAX_BATCH = 256  # rows per call of the runtime, which bounds its memory
@@ -34,6 +35,11 @@ class Model:
         except OSError as error:
             raise UserError(f"cannot read the model {path}: {error.strerror}.") from error
 
+    @property
+    def row_shapes(self) -> list[tuple[int, ...]]:
+        """Of one row of input, and of output."""
+        return [tuple(end.shape[1:]) for end in self._ends]
+
     def run(self, x: np.ndarray) -> np.ndarray:
         """The network's float32 output for `x` [batch, ...], clipped to the calibrated range."""
         if len(x) > MAX_BATCH:
@@ -42,13 +48,17 @@ class Model:
         first, last = self._ends
         if not len(x):
             return np.empty((0, *last.shape[1:]), np.float32)
-        steps = np.divide(x, first.scale, dtype=np.float32)
-        np.rint(steps, out=steps)
-        steps += first.zero_point
-        np.fmin(np.fmax(steps, -128, out=steps), 127, out=steps)  # These also take NaN away.
+        x, steps = np.ascontiguousarray(x, np.float32), np.empty(x.shape, np.int8)
+        grid = first.scale.item(), first.zero_point
+        lib.quantise(floats(x), x.size, *grid, ffi.from_buffer("signed char[]", steps))
         with self._lock:
-            y = self._runtime(steps.astype(np.int8, order="C"))
-        return np.subtract(y, last.zero_point, dtype=np.float32) * last.scale
+            return self._values.take(self._runtime(steps))
+
+    @cached_property
+    def _values(self) -> np.ndarray:
+        """What each int8 of the output stands for. A negative index counts from the end."""
+        last, steps = self._ends[1], np.arange(256).astype(np.int8)
+        return np.subtract(steps, last.zero_point, dtype=np.float32) * last.scale
 
     @cached_property
     def _ends(self) -> tuple[Tensor, Tensor]:

@@ -35,7 +35,9 @@ INLINE lanes lanes_root(lanes v) {
 
 // Complex values are kept in two planes: each imaginary part lies `plane` after its real part.
 INLINE struct pairs pairs_at(const float *re, int plane) {
-    return (struct pairs){LANES_AT(re), LANES_AT(re + plane)};
+    struct pairs z;  // GCC before 9 refuses these in an initialiser
+    z.re = LANES_AT(re), z.im = LANES_AT(re + plane);
+    return z;
 }
 
 INLINE void pairs_put(float *re, int plane, struct pairs z) {

@@ -5,14 +5,18 @@
 #define LONGEST_GAP_S 5
 #define FOLLOWING 0.1f  // The reference follows the channel slowly, so no one packet derails it.
 #define OUTLIER 6       // times the median distance from the mean
+#define MOMENT_S 0.2f
 
 struct pool {
+    void *block;  // as allocated
     struct frame_form form;
     struct second seconds[3];  // newest first; the oldest keeps only its mean
     float *reference, *scratch;
     float noise;  // log power in one packet, from the last second that had enough to tell
     float cosines[POOL_TERMS][POOL_MAX_TONES];
-    float memory[];
+    lanes basis[POOL_MAX_TONES];
+    struct amplitude_past amplitudes[POOL_MAX_CHAINS];
+    lanes memory[];
 };
 
 struct pool *pool_new(int tones, int chains, int streams, const float *tone_index) {
@@ -23,11 +27,14 @@ struct pool *pool_new(int tones, int chains, int streams, const float *tone_inde
     if (!(form.step > 0)) return NULL;
     // Loops read a few tones past a frame and mask them, so the scratch comes last.
     size_t frame = 2 * form.plane, floats = frame * (4 + 2 * POOL_MAX_PACKETS + PROFILES / 2);
-    struct pool *pool = calloc(1, sizeof *pool + (floats + 2 * LANES) * sizeof(float));
-    if (!pool) return NULL;
+    // calloc leaves the frames that a slow link never fills out of memory, but aligns too loosely.
+    char *block = calloc(1, sizeof(struct pool) + (floats + 2 * LANES) * sizeof(float));
+    if (!block) return NULL;
+    struct pool *pool = (struct pool *)(block + -(uintptr_t)block % sizeof(lanes));
+    pool->block = block;
     pool->form = form;
     pool->noise = -6;
-    float *next = pool->memory + -(uintptr_t)pool->memory % sizeof(lanes) / sizeof(float);
+    float *next = (float *)pool->memory;
     for (int i = 0; i < 3; i++) pool->seconds[i].mean = next, next += frame;
     for (int i = 0; i < 2; i++) pool->seconds[i].frames = next, next += frame * POOL_MAX_PACKETS;
     pool->reference = next;
@@ -35,10 +42,11 @@ struct pool *pool_new(int tones, int chains, int streams, const float *tone_inde
     for (int term = 0; term < POOL_TERMS; term++)
         for (int k = 0; k < tones; k++)
             pool->cosines[term][k] = cosf((float)M_PI * term * (k + 0.5f) / tones) / tones;
+    amplitude_basis(tones, pool->basis);
     return pool;
 }
 
-void pool_free(struct pool *pool) { free(pool); }
+void pool_free(struct pool *pool) { free(pool ? pool->block : NULL); }
 
 static void grow_older(struct second *seconds, int elapsed) {
     if (seconds[0].packets) {
@@ -133,8 +141,16 @@ static void weigh_stir(struct pool *pool, const float *motion, float *stir) {
     stir[1] = pool->noise + logf(1.0f / now->packets + 1.0f / now[1].packets);
 }
 
+static float count_moments(const struct second *now) {
+    float moments = 0, last = now[1].t[now[1].packets - 1];
+    for (int i = 0; i < now->packets; last = now->t[i++])
+        moments += now->t[i] - last < MOMENT_S ? (now->t[i] - last) / MOMENT_S : 1;
+    return moments;
+}
+
 VECTORISED int pool_second(struct pool *pool, const float *csi, const float *t, int packets,
-                           int elapsed, float *motion, float *shape, float *stir) {
+                           int elapsed, float *mean, float *shape, float *stir) {
+    float motion[POOL_MAX_CHAINS * MOTION_WIDTH];  // a row for each chain
     const struct frame_form *form = &pool->form;
     struct second *now = pool->seconds;
     grow_older(pool->seconds, elapsed);
@@ -142,9 +158,18 @@ VECTORISED int pool_second(struct pool *pool, const float *csi, const float *t, 
     if (!now->packets) return 0;
     average(form, now);
     drop_outliers(form, now);
+    if (!now[1].packets) memset(pool->amplitudes, 0, sizeof pool->amplitudes);
+    measure_amplitude(form, now, pool->basis, pool->amplitudes, motion);
     if (!now[1].packets) return 0;
     measure_change(form, pool->seconds, pool->scratch, motion);
     measure_profiles(form, now, pool->cosines, pool->scratch, motion, shape);
     weigh_stir(pool, motion, stir);
+    for (int i = 0; i < MOTION_CHAINS; i++) {
+        mean[i] = 0;
+        for (int chain = 0; chain < form->chains; chain++)
+            mean[i] += motion[chain * MOTION_WIDTH + i] / form->chains;
+    }
+    mean[MOTION_CHAINS] = logf(form->chains);
+    mean[MOTION_MOMENTS] = count_moments(now);
     return 1;
 }

@@ -43,8 +43,6 @@ class Site:
     def visits(self) -> tuple[Visit, ...]:
         return self.manifest.contents.visits
 
-    taught = visits
-
     def verify(self, files: Iterable[Stored]) -> None:
         for stored in files:
             if stored not in self._verified:

@@ -1,54 +1,64 @@
-"""Episodes: a room, the labels that an installer taught there, and later visits to judge."""
+"""Episodes: the lessons that an installer happened to teach, and a spell from a cold start."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from csi_agent.estimator.encoder import inputs
+from csi_agent.estimator import network
 from csi_agent.label import EMPTY, Label
-from csi_training.meta.rooms import MOST_PEOPLE, STILL, Room
+from csi_agent.native import lib
+from csi_training.meta.days import DAY_S, LESSON_S, Day
 
-CHAINS = 3
-UNLIKE_ROOM = 0.04  # real rooms are not our simulator: shift each input, in the encoder's units
-UNLIKE_VISIT = 0.015
-
-
-@dataclass(frozen=True)
-class Episodes:
-    """Slot 0 of each episode is the empty room (or someone standing still); the rest are labels."""
-
-    inputs: np.ndarray  # [episode, slot, (lesson, visit), second, chain, input]
-    present: np.ndarray  # [episode, slot]
-    used: np.ndarray  # [episode, slot]: false where the room had too few labels
-    counts: np.ndarray  # [episode, slot - 1]: 0 for a label without a count
-    taught: np.ndarray  # [episode, slot - 1]
+ACTIVITIES = ("walking", "still")
+SPELL_S = 80
+LESSONS = 3  # of one activity
+# Real rooms are not our simulator, and no day is the day of teaching: shift each input this much.
+UNLIKE_ROOM, UNLIKE_DAY = 0.05, 0.012
+# Which inputs are the absolute level of a change, or of noise.
+LEVELS = network.scaled(np.zeros(lib.MOTION_WIDTH)) >= 1
 
 
-def draw(rng: np.random.Generator, rooms: Sequence[Room]) -> Episodes:
-    return Episodes(*map(np.stack, zip(*(_episode(rng, room) for room in rooms), strict=True)))
+class Episodes(NamedTuple):
+    """Each array has a first axis of episodes."""
+
+    seconds: np.ndarray  # [second, statistic]
+    site: np.ndarray  # [value]
+    people: np.ndarray  # [second, activity]
+    lessons: np.ndarray  # [activity, lesson, second, statistic]
+    taught: np.ndarray  # [activity, lesson]: its count, or 0 if it was not taught
 
 
-def _episode(rng: np.random.Generator, room: Room) -> tuple[np.ndarray, ...]:
-    places = [label for label in room if label != STILL and (label.zone or label.positions)]
-    crowds = [label for label in room if label.count and label not in places]
-    labels = places if len(places) > len(crowds) else crowds
-    labels = [labels[i] for i in sorted(rng.permutation(len(labels))[:MOST_PEOPLE])]
-    quiet = STILL if STILL in room and rng.random() < 0.15 else EMPTY
-    slots: list[Label] = [quiet, *labels, *[STILL] * (MOST_PEOPLE - len(labels))]
-    used = np.array([quiet in room] + [slot < len(labels) for slot in range(MOST_PEOPLE)])
-    counts = np.array([label.count if label in crowds else 0 for label in slots[1:]])
+def draw(rng: np.random.Generator, days: Sequence[Day]) -> Episodes:
+    return Episodes(*map(np.stack, zip(*(_episode(rng, day) for day in days), strict=True)))
 
-    chains = np.resize(rng.permutation(CHAINS), 1 if rng.random() < 0.1 else CHAINS)
-    visits = [room.get(label) or next(iter(room.values())) for label in slots]
-    motion = [
-        [visits[i].take(np.resize(chains, CHAINS), 1, mode="wrap") for i in np.resize(order, 2)]
-        for visits in visits
-        for order in [rng.permutation(len(visits))]
+
+def _episode(rng: np.random.Generator, day: Day) -> Episodes:
+    room = rng.normal(0, UNLIKE_ROOM, network.SECOND_WIDTH).astype(np.float32)
+    lessons = {label: network.scaled(day.lessons[label]) + room for label in _taught(rng, day)}
+    shown = np.zeros((len(ACTIVITIES), LESSONS, LESSON_S, len(room)), np.float32)
+    taught = np.zeros(shown.shape[:2])
+    for row, activity in enumerate(ACTIVITIES):
+        labels = [label for label in lessons if label.count and label.activity == activity]
+        for index, label in enumerate(labels[-LESSONS:]):
+            shown[row, index], taught[row, index] = lessons[label], label.count
+
+    start = rng.integers(DAY_S - SPELL_S + 1)
+    spell = slice(start, start + SPELL_S)
+    shift = room + rng.normal(0, UNLIKE_DAY, len(room))
+    shift += LEVELS * rng.standard_t(3) * 0.04 / day.links  # Cheap radios' levels come and go.
+    seconds = network.scaled(day.motion[spell]) + shift.astype(np.float32)
+    site = network.site_summary(lessons).ravel()
+    return Episodes(seconds, site, day.people[spell], shown, taught)
+
+
+def _taught(rng: np.random.Generator, day: Day) -> list[Label]:
+    """From nothing to everything. Some teach two people in a room that only ever holds one."""
+    most = min([0, 1, 2, day.most][np.searchsorted([0.36, 0.48, 0.68], rng.random())], day.most + 1)
+    chosen = {"walking": rng.random() < 0.9, "still": rng.random() < 0.35}
+    empty = rng.random() < (0.93 if most else 0.5)
+    return [
+        label
+        for label in day.lessons
+        if (empty if label == EMPTY else (label.count or 0) <= most and chosen[label.activity])
     ]
-    x = inputs(np.array(motion))
-    x += rng.normal(0, UNLIKE_ROOM, x.shape[-1])
-    x += rng.normal(0, UNLIKE_VISIT, (*x.shape[:2], 1, 1, x.shape[-1]))
-    most_taught = rng.choice([0, 1, 2, 3, np.inf], p=[0.25, 0.1, 0.35, 0.1, 0.2])
-    taught = (counts > 0) & (counts <= most_taught)
-    return x, np.array([label != EMPTY for label in slots]), used, counts, taught

@@ -5,9 +5,10 @@
 #define POOL_MAX_TONES 64
 #define POOL_MAX_CHAINS 8
 #define POOL_LAGS 8
+#define POOL_SPANS 6
 #define POOL_TERMS 10
 
-// One row of `motion` for each receive chain. "Change" is the log of 1 - coherence squared.
+// `motion` is the mean over receive chains. "Change" is the log of 1 - coherence squared.
 enum pool_motion {
     MOTION_CHANGE = 0,       // between packets: within a burst, then at 10, 20, 40 ... 640 ms
     MOTION_SLOW_CHANGE = 8,  // between this second's mean channel and each of the last two
@@ -16,6 +17,16 @@ enum pool_motion {
     MOTION_PACKETS,          // log count
     MOTION_STREAMS,          // log count
     MOTION_SELECTIVITY,      // log of how much the amplitude varies across tones
+    // These go by the amplitude's smooth part alone, and are logs.
+    MOTION_AMPLITUDE,        // its change over 1/8, 1/4, 1/2, 1, 2 and 4 s
+    MOTION_OVER_NOISE = 21,  // the same, over what noise would give
+    MOTION_NOISE = 27,       // its change from packet to packet
+    MOTION_NOISE_FLOOR,      // the part of that which all directions share
+    MOTION_RANK,             // how many directions it has changed in lately: over 1/4 s, and 1 s
+    // These describe the link.
+    MOTION_COVERAGE = 31,    // the share of this second's quarters that had packets
+    MOTION_CHAINS,           // log count
+    MOTION_MOMENTS,          // separate looks at the room, up to 5: a burst of packets is one
     MOTION_WIDTH
 };
 

@@ -1,0 +1,198 @@
+"""How many there are, and where, in simulated rooms."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from csi_agent import methods
+from csi_agent.errors import UserError
+from csi_agent.estimator.tuning import Tuning
+from csi_agent.label import Label
+from csi_agent.simulator import Conditions, Simulation
+from csi_training.scenes import listen
+from installed import METHOD, Installed
+
+FIRST_MODEL = Path(__file__).parents[1] / "fixtures" / "model-0.1.0.tflite"
+
+
+def test_the_count_follows_a_change_within_ten_seconds():
+    site = Installed(counts=(0, 1, 2, 3, 4, 5))
+    for people in (1, 5, 2):
+        site.room.walk(people)
+        assert np.abs(site.counts(25)[9:] - people).max() <= 1
+
+
+def test_crowds_beyond_those_taught_are_counted():
+    site = Installed()
+    site.room.walk(6)
+    assert 4 <= np.median(site.counts(40)[10:]) <= 9
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_two_walkers_on_one_antenna_do_not_leap_to_a_crowd(seed):
+    site = Installed(seed, radio="esp32", samples=50)
+    site.room.walk(2)
+    assert site.counts(200).max() <= 4
+
+
+def test_the_range_holds_the_count_and_confidence_is_earned():
+    held, sure = [], []
+    for seed in range(6):
+        site = Installed(
+            seed, counts=(0, 1, 2)[: seed % 4], radio=["intel5300", "esp32"][seed // 4]
+        )
+        for people in (1, 3, 2, 4, 1):
+            site.room.walk(people)
+            for answer in site.answers(25)[10:]:
+                low, high = answer.count_range
+                assert low <= answer.count <= high
+                held.append(low <= people <= high)
+                sure += [answer.count == people] * (answer.confidence >= 0.8)
+    assert np.mean(held) >= 0.88
+    assert np.mean(sure) >= 0.8
+
+
+def test_a_meeting_keeps_the_count_that_walked_in_while_one_fetches_coffee():
+    site = Installed(counts=range(6))
+    site.come_in_and_sit(4)
+    assert abs(np.median(site.counts(300)) - 4) <= 1
+    site.room.walk(1, seated=3)
+    assert np.median(site.counts(15)) >= 3
+    site.room.sit(4)
+    assert np.median(site.counts(60)) >= 3
+    site.restart()
+    assert np.median(site.counts(30)) >= 3
+
+
+def test_a_lesson_with_a_zone_teaches_its_count_too():
+    plain, zoned = Installed(counts=(0,), radio="esp32"), Installed(counts=(0,), radio="esp32")
+    for people in (1, 3, 5):
+        for site, zone in ((plain, None), (zoned, "floor")):
+            site.room.walk(people)
+            site.teach(Label(people, zone=zone))
+    for site in (plain, zoned):
+        site.room.walk(3)
+    counts = zoned.counts(30)
+    assert (counts == plain.counts(30)).all()
+    assert np.median(counts) >= 2
+
+
+def test_a_walking_lesson_with_nobody_in_it_does_not_make_one_walker_a_crowd():
+    site = Installed(counts=(0,))
+    site.teach(Label(1))
+    site.room.walk(1)
+    assert np.median(site.counts(40)[10:]) <= 2
+
+
+def test_sitters_taught_as_walkers_do_not_make_walkers_a_multitude():
+    site = Installed(counts=(0,))
+    for people in (1, 2, 3):
+        site.room.sit(people)
+        site.teach(Label(people))
+    site.room.walk(3)
+    assert 2 <= np.median(site.counts(40)[10:]) <= 5
+
+
+def test_fingerprints_follow_a_drift_and_keep_it_through_a_restart():
+    site = Installed(counts=range(6), samples=50, conditions=Conditions(noise=0.5))
+    ripple = 10 ** (
+        0.15 * np.sin(np.linspace(0, 7, 30)[:, None, None] + np.arange(6).reshape(3, 2))
+    )
+
+    def errors():
+        def detune(samples):
+            samples["1"].csi[:] *= ripple.astype(np.float32)
+            return samples
+
+        found = []
+        for people in (2, 4, 1, 5, 3):
+            site.room.walk(people)
+            found.extend(np.abs(site.counts(30, alter=detune)[10:] - people))
+        return np.mean(found)
+
+    errors()
+    site.restart(after_s=86_400)
+    drift = site.tracker.save()["1/offset"].reshape(6, -1, 10)[:, 0]  # of each link's amplitude
+    cosines = np.cos(np.pi * np.outer(np.arange(30) + 0.5, np.arange(10)) / 30) / 30
+    expected = np.log(ripple).reshape(30, 6).T @ cosines
+    assert np.corrcoef(drift[:, 1:].ravel(), expected[:, 1:].ravel())[0, 1] > 0.8
+    assert errors() < 0.6
+
+
+@pytest.mark.parametrize("people", [0, 1])
+def test_another_room_altogether_asks_for_adapting(people):
+    site = Installed(rate_hz=10)
+    site.room = Simulation(6, rate_hz=10)
+    site.room.walk(people)
+    last = site.answers(150)[-1]
+    assert (last.state, last.count) == ("room_changed", None)
+
+
+def test_one_antenna_in_another_room_says_so_and_still_counts():
+    site = Installed(seed=1, counts=(0, 1), radio="esp32", rate_hz=10)
+    site.room = Simulation(3, "esp32", rate_hz=10)
+    site.counts(300)
+    site.room.walk(1)
+    last = site.answers(30)[-1]
+    assert (last.changed, last.count) == (("1",), 1)
+
+
+def test_people_who_linger_are_not_a_changed_room():
+    site = Installed(seed=0, counts=range(4), size_m=(6, 4))
+    site.answers(10)
+    site.room.stand([(2, 3), (4, 1), (3, 3.4)])
+    assert {answer.state for answer in site.answers(400)} == {"ok"}
+
+
+def test_a_moved_receiver_is_named_and_leaves_the_rest_counting():
+    site, elsewhere = Installed(receivers=3, rate_hz=10), Simulation(6, rate_hz=10)
+    site.room.walk(2)
+    elsewhere.walk(2)
+    last = site.answers(200, lambda heard: heard | {"2": next(listen(elsewhere, 1))["1"]})[-30:]
+    assert {(answer.state, answer.changed) for answer in last} == {("ok", ("2",))}
+    assert np.median([answer.count for answer in last]) == 2
+
+
+def test_a_dead_receiver_leaves_the_rest_counting():
+    site = Installed(receivers=3)
+    site.room.walk(2)
+    site.counts(15)
+    counts = site.counts(30, alter=lambda heard: {name: heard[name] for name in "13"})
+    assert np.median(counts[10:]) == 2
+
+
+def test_one_site_tells_count_zone_and_position():
+    a, b, c = (1.5, 1.5), (4.5, 1.5), (3.0, 3.0)
+    site = Installed(radio="ath9k", size_m=(6, 4), receivers=3)
+    for zone, where in [("a", (a,)), ("b", (b,)), ("c", (c,)), (None, (a, b))]:
+        site.room.stand(where)
+        site.teach(Label(zone=zone, positions=where))
+    right = []
+    for zone, where in [("b", (b,)), ("a", (a,)), ("c", (c,)), (None, (a, b)), (None, (c, b))] * 2:
+        site.room.stand(where)
+        last = site.answers(10)[-1]
+        assert last.count >= len(last.positions)
+        right.append(last.positions == where and zone in (None, last.zone))
+    assert np.mean(right) >= 0.6, right  # Nobody stands on a mark twice alike. Chance is 1 in 6.
+    site.room.walk(1)
+    site.answers(5)
+    site.room.walk(0)
+    last = site.answers(15)[-1]
+    assert (last.count, last.zone, last.positions) == (0, None, None)
+
+
+def test_the_first_releases_model_still_counts():
+    site = Installed(counts=(0, 1, 4), method=methods.load(FIRST_MODEL))
+    assert type(site.tracker) is type(METHOD.tracker(None))
+    for people in (0, 1, 4, 0):
+        site.room.walk(people)
+        assert np.median(site.counts(30)[12:]) == people
+
+
+def test_the_model_carries_its_tuning_described():
+    table = METHOD.model.metadata["settings"]["tuning"]
+    assert table == Tuning().table()
+    assert Tuning.from_table({"walk_s": {"value": 7}}).walk_s == 7
+    with pytest.raises(UserError, match="walk_s is 0; expected 1 to"):
+        Tuning.from_table({"walk_s": {"value": 0}})
