@@ -13,12 +13,16 @@ from numpy.lib.stride_tricks import sliding_window_view
 from csi_agent.features.sample import Sample
 from csi_agent.features.window import Window
 from csi_agent.label import EMPTY, STILL, Label
+from csi_agent.native import lib
 from csi_agent.site.manifest import Level, Visit
 
 # In an empty room, a second is movement if it rises over the lesson's quiet ones by a margin,
 # which grows with their spread, and if noise does not explain it.
 LEAST_MARGIN, MOST_MARGIN, SPREADS = 0.6, 2.5, 3
 UNEXPLAINED = 0.8
+# Interference and gain steps jump at random, and so does a walker at a few packets a second. A
+# smaller rise than this must therefore also stand out from the amplitude's own noise.
+PLAIN_RISE, COHERENT = 3.0, 1.2
 # No empty room stays at either of these for some seconds: a change, and its part over the noise.
 SURE_MOVEMENT, SURE_S = ((-6.3, 3.3), (-4.0, 1.5)), 5
 
@@ -43,11 +47,14 @@ class Motion:
     def __init__(self, silent_s: int = 0) -> None:
         self._window = Window()
         self._seconds = [(np.nan, np.nan)] * silent_s
+        self._coherent = [False] * silent_s
 
     def push(self, sample: Sample | None) -> None:
         features = self._window.push(sample)
         change, noise = features["stir"].tolist() if features else (np.nan, np.nan)
         self._seconds.append((change, change - noise))
+        spans = features["motion"][lib.MOTION_OVER_NOISE :][1:4] if features else np.zeros(1)
+        self._coherent.append(spans.mean() > COHERENT)
 
     def level(self) -> Level | None:
         seconds = np.array(self._seconds).reshape(-1, 2)
@@ -66,6 +73,7 @@ class Motion:
         low, quiet, high = (ranked[int(share * len(ranked))] for share in (0.1, 0.25, 0.4))
         margin = min(LEAST_MARGIN + SPREADS * (high - low), MOST_MARGIN)
         moved = (change > quiet + margin) & (over_noise > UNEXPLAINED)
+        moved &= (change > quiet + PLAIN_RISE) | self._coherent
         padded = np.pad(seconds[heard], ((SURE_S // 2,) * 2, (0, 0)), "reflect")
         lasting = np.median(sliding_window_view(padded, SURE_S, 0), 2)
         for sure in SURE_MOVEMENT:
