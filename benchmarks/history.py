@@ -68,7 +68,11 @@ def year(folder: Path) -> None:
         assert history("--by", "day").stdout.count("\n") > ROOMS * DAYS
         with closing(Store(file)) as store:  # at its longest, just before it is folded
             store.append(
-                Run(f"Room {n % ROOMS}", now + (n - recorder.MAX_JOURNAL_RUNS) // ROOMS * 30, bytes([EMPTY + 1]) * 30)
+                Run(
+                    f"Room {n % ROOMS}",
+                    now + (n - recorder.MAX_JOURNAL_RUNS) // ROOMS * 30,
+                    bytes([EMPTY + 1]) * 30,
+                )
                 for n in range(recorder.MAX_JOURNAL_RUNS - 100)
             )
         for name, words, at_most in [

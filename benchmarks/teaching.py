@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from measure import show
-from sensing import process_seconds, record
 
 from csi_agent import methods
 from csi_agent.label import Label
@@ -14,6 +13,7 @@ from csi_agent.sensing.receiver import Receivers
 from csi_agent.simulator import Simulation
 from csi_agent.teaching.changes import MAX_LABELS, teach
 from csi_agent.teaching.gathering import SAMPLES, Gathering
+from sensing import process_seconds, record
 
 SIZES = (16, 64, MAX_LABELS)
 

@@ -4,10 +4,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-from recordings import score
+from recordings import score, score_rooms, show_rooms
+
+PARTS = "left_out crowds thinned three_days simulated realism without_network"
 
 if not sys.argv[1:]:
-    score("the shipped model")
-for name in sys.argv[1:] or ["thinned", "confidence", "three_days", "seated", "ablations"]:
+    show_rooms("one antenna", score_rooms())
+    score("several antennas")
+for name in sys.argv[1:] or PARTS.split():
     print(f"\n{name}", flush=True)
     subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)

@@ -1,6 +1,6 @@
 """Our counting head across real days, on a set that keeps only window statistics.
 
-The encoder needs packets, so the mean log deviation of the amplitude stands in for its embedding,
+The network needs packets, so the mean log deviation of the amplitude stands in for its embedding,
 under a flat prior. Fitted on 50 windows of each count on one day; tested on each other day, in
 shuffled visits of 30 windows, of which the first 10 are not scored.
 """
@@ -11,13 +11,15 @@ import numpy as np
 from recordings import DATA
 from scipy.fft import dct
 
-from csi_agent.estimator.counting import Counter, Evidence
-from csi_agent.estimator.crowds import candidates, fit_crowds
-from csi_agent.estimator.encoder import Encoded
+from csi_agent.estimator.counting import Counter
+from csi_agent.estimator.crowds import Evidence, Heard, fit_crowds
+from csi_agent.estimator.network import MOST_PEOPLE
 from csi_agent.estimator.prior import TERMS, Prior
+from csi_agent.estimator.tuning import Tuning
 from csi_agent.native import lib
 
 TAUGHT, VISIT, GRACE = 50, 30, 10
+TUNING = Tuning()
 FLAT = Prior(np.zeros(TERMS), np.eye(TERMS) / 100, np.array([0.05]))
 
 
@@ -30,12 +32,11 @@ def encoded(statistics):
     shape = dct(profiles, norm="ortho")[..., : lib.POOL_TERMS]
     embedding = 4 * relative[:, :, 0].mean((1, 2))[:, None]
     unused = np.zeros(len(shape))
-    return Encoded(unused, embedding, shape, unused, unused)
+    return Heard(unused, shape, embedding, unused)
 
 
-def window(seconds, index, shift=0):
-    now = Encoded(*(field[index] for field in seconds))
-    return now._replace(shape=now.shape - shift)
+def window(seconds, index):
+    return Heard(*(field[index] for field in seconds))
 
 
 def visits(day):
@@ -44,17 +45,17 @@ def visits(day):
     return [found[index] for index in np.random.default_rng(0).permutation(len(found))]
 
 
-def ours(taught, day, refreshed):
+def ours(taught, day):
     """Counts are raised by one, so that the empty room is a crowd like any other."""
     lessons = {count + 1: window(x, slice(TAUGHT)) for count, x in enumerate(taught)}
-    evidence = Evidence(fit_crowds(FLAT, candidates(list(lessons)), lessons))
-    counter = Counter(list(lessons))
-    shift = day[0].shape[:VISIT].mean(0) - lessons[1].shape.mean(0)
-    shift[:, lib.PROFILE_SPREAD :] = 0  # as on a site, an empty room's spread is only noise
+    evidence = Evidence(
+        fit_crowds(FLAT, max(MOST_PEOPLE, *lessons), lessons, False, TUNING), TUNING
+    )
+    counter = Counter(list(lessons), 0, TUNING)
     for count, at in visits(day):
         for index in range(VISIT):
-            now = window(day[count], at + index, shift * refreshed)
-            answer, _ = counter.step({evidence: now}, moving=True)
+            now = window(day[count], at + index)
+            answer = counter.walking({evidence: now}, np.zeros(MOST_PEOPLE), links=4).people
             if index >= GRACE:
                 yield min(answer, len(day)) - 1 - count
 
@@ -74,8 +75,7 @@ def ridge(taught, day, smoothed):
 HEADS = {
     "ridge, each window alone": lambda taught, day: ridge(taught, day, 1),
     "ridge, mean of 8 windows": lambda taught, day: ridge(taught, day, 8),
-    "ours": lambda taught, day: ours(taught, day, False),
-    "ours, less the empty room's drift": lambda taught, day: ours(taught, day, True),
+    "ours": ours,
 }
 
 if __name__ == "__main__":
