@@ -48,7 +48,9 @@ def test_a_kill_at_any_moment_loses_nothing_that_was_saved(tmp_path):
             saved = int((said + writer.stdout.read()).split()[-1])
         with closing(Store(file)) as store:
             for room in "ab":
-                codes = store.seconds(room, START, START + 60 * saved, store.journal()[room])
+                codes = store.seconds(
+                    room, START, START + 60 * saved, store.journal().get(room, [])
+                )
                 assert codes.tolist() == [EMPTY + s // 60 % 9 for s in range(60 * saved)]
         with closing(sqlite3.connect(file)) as db:
             assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
