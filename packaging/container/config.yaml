@@ -1,6 +1,6 @@
 # The Home Assistant add-on. Its Supervisor builds the Dockerfile beside this file.
 name: csi-agent
-version: "0.1.0"
+version: "0.2.0"
 slug: csi_agent
 description: Count people from WiFi CSI, with ESP32 boards and no camera
 arch: [aarch64, amd64]
