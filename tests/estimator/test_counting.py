@@ -29,13 +29,6 @@ def test_crowds_beyond_those_taught_are_counted():
     assert 4 <= np.median(site.counts(40)[10:]) <= 9
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_two_walkers_on_one_antenna_do_not_leap_to_a_crowd(seed):
-    site = Installed(seed, radio="esp32", samples=50)
-    site.room.walk(2)
-    assert site.counts(200).max() <= 4
-
-
 def test_the_range_holds_the_count_and_confidence_is_earned():
     held, sure = [], []
     for seed in range(6):

@@ -32,15 +32,6 @@ def test_a_room_is_not_called_empty_at_once():
     assert Installed().answers(2)[0].state == "warming_up"
 
 
-@pytest.mark.parametrize("sensitivity", [0.2, 3])
-def test_one_walker_is_one_on_a_weak_link_and_on_a_strong_one(sensitivity):
-    conditions = Conditions(sensitivity=sensitivity, noise=0.5, draught=0.3)
-    site = Installed(counts=(0,), radio="esp32", rate_hz=100, conditions=conditions)
-    assert set(site.counts(20)[5:]) == {0}
-    site.room.walk(1)
-    assert np.mean(site.counts(40)[5:] == 1) > 0.9
-
-
 @pytest.mark.parametrize("radio", RADIOS)
 def test_someone_who_sits_for_an_hour_is_never_taken_for_the_room(radio):
     site = Installed(radio=radio, rate_hz=15)
@@ -55,16 +46,8 @@ def test_someone_who_sits_for_an_hour_is_never_taken_for_the_room(radio):
     assert set(site.counts(25)[14:]) == {0}
 
 
-def test_someone_who_barely_stirs_is_held_because_they_never_left():
-    site = Installed(radio="esp32", conditions=ASLEEP)
-    site.come_in_and_sit(1)
-    assert site.counts(45).all()
-    site.restart(keeping=False)
-    assert not (site.counts(30) > 0).all()
-
-
 @pytest.mark.parametrize("interrupt", [Installed.restart, Installed.lose_signal])
-def test_they_are_still_there_after_a_restart_or_a_gap(interrupt):
+def test_a_sleeper_is_still_there_after_a_restart_or_a_gap(interrupt):
     site = Installed(radio="esp32", conditions=ASLEEP)
     site.come_in_and_sit(1)
     site.counts(15)

@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
+from math import inf
 from operator import mul
 from typing import NamedTuple
 
@@ -92,6 +93,7 @@ class Counter:
         self._walkers.forget()
         self._seated: np.ndarray | None = None  # the same when the present walk began
         self._answer: int | None = None
+        self._regret = 0.0  # how much nearer other answers have lately been
         self._walked_s = self._sat_s = 0
 
     def walking(self, heard: Mapping[Evidence, Heard], logits: np.ndarray, links: int) -> Count:
@@ -140,8 +142,10 @@ class Counter:
         self._latest, tuning, each = chances, self._tuning, chances.tolist()
         errors = self._off_by.dot(chances).tolist()
         best, last = errors.index(min(errors)), self._answer
-        if last is None or errors[last] - errors[best] > tuning.steadiness * each[best]:
-            last = self._answer = best
+        nearer = inf if last is None else errors[last] - errors[best]
+        self._regret = max(self._regret + nearer - tuning.steadiness * each[best], 0)
+        if last is None or self._regret > tuning.most_regret:
+            last, self._answer, self._regret = best, best, 0.0
         cautious = list(map(mul, each, self._caution[links > 1]))
         below = list(accumulate(cautious))
         tail = below[-1] * (1 - tuning.range_share) / 2

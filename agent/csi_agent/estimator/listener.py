@@ -77,7 +77,7 @@ class Listener:
         if hidden < min(empty, tuning.match_ratio):
             return Signs(present + tuning.hidden_logit, walking, changed, False, self.links)
         present -= tuning.match_logit * (empty < tuning.match_ratio)
-        as_before = profile.baseline and min(empty, baseline) < tuning.same_ratio
+        as_before = min(empty, baseline) < tuning.same_ratio or changed
         return Signs(present, walking, as_before, profile.since_shift_s < SHIFT_S, self.links)
 
     def learn(self, presence: Presence) -> None:

@@ -98,7 +98,9 @@ class Presence:
             self._calm_s = 0
             return max(present, self._lingering)
         self._calm_s += 1
-        self._smoothed += (present - self._smoothed) / min(self._calm_s, tuning.smoothing_s)
+        # Faint presence needs averaging, and plain silence does not.
+        seconds = min(self._calm_s, max(tuning.smoothing_s - silence / 10, 1))
+        self._smoothed += (present - self._smoothed) / seconds
         return present
 
     def _has_stirred(self, present: float, signs: Signs) -> bool:

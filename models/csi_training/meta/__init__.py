@@ -17,7 +17,7 @@ from csi_training.meta.streaming import LOGIT_GAIN, Spells, Streaming
 STEPS = 12_000
 STEPS_PER_DAY = 3
 EPISODES_PER_STEP = 32
-CURVE_STEPS = 0.04  # of those. Training an embedding for longer fits real rooms worse.
+CURVE_STEPS = 481  # at most: training an embedding for longer fits real rooms worse
 OUTPUT_SCALE = 12  # Logits share the int8 grid of the codes, which runs from -1 to 1.
 INPUT_LIMIT = 2.2  # A rare outlier should not set the int8 range.
 
@@ -53,7 +53,7 @@ def train_on(sets: list[list[Day]], steps: int, job: Job) -> Trained:
     arrays: dict[str, torch.Tensor] = {}
     for name, (tower_name, activity, rate, suits) in CURVES.items():
         tower, draw = getattr(network, tower_name), _drawer(sets, suits)
-        curve, length = Curve(tower, activity).to(loop.device()), int(CURVE_STEPS * steps) + 1
+        curve, length = Curve(tower, activity).to(loop.device()), min(CURVE_STEPS, 10 * steps)
         loop.optimise(
             curve, _on(curve, draw), steps=length, rate=rate, seed=job.seed, weight_decay=0.1
         )
