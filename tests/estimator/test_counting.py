@@ -1,14 +1,18 @@
 """How many there are, and where, in simulated rooms."""
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from csi_agent import methods
 from csi_agent.errors import UserError
 from csi_agent.estimator.tuning import Tuning
-from csi_agent.label import Label
+from csi_agent.label import STILL, Label
+from csi_agent.network.mqtt.features import MAX_FEATURE
 from csi_agent.simulator import Conditions, Simulation
 from csi_training.scenes import listen
 from installed import METHOD, Installed
@@ -189,3 +193,31 @@ def test_the_model_carries_its_tuning_described():
     assert Tuning.from_table({"walk_s": {"value": 7}}).walk_s == 7
     with pytest.raises(UserError, match="walk_s is 0; expected 1 to"):
         Tuning.from_table({"walk_s": {"value": 0}})
+
+
+@cache
+def taught_everything():
+    site = Installed(samples=12, radio="esp32")
+    for label in (
+        Label(1, activity=STILL),
+        Label(2, activity=STILL),
+        Label(zone="a"),
+        Label(zone="b"),
+    ):
+        site.room.sit(label.count or 1)
+        site.teach(label)
+    return METHOD.fit(site.lessons), site.lessons[1].seconds[-1]["1"]
+
+
+@settings(max_examples=30)
+@given(st.integers(0, 2**32), st.lists(st.sampled_from([0, 0.1, 3, MAX_FEATURE]), max_size=8))
+def test_any_features_that_an_edge_may_send_get_a_sound_answer(seed, sizes):
+    rng, (head, usual) = np.random.default_rng(seed), taught_everything()
+    tracker = METHOD.tracker(head)
+    for size in np.repeat(sizes, 9):
+        wild = {k: np.float32(v + size * rng.uniform(-1, 1, v.shape)) for k, v in usual.items()}
+        answer = tracker.step({"1": wild})
+        if answer.state == "ok":
+            assert answer.count_range[0] <= answer.count <= answer.count_range[1] <= 10
+            assert 0 <= answer.confidence <= 1
+    METHOD.tracker(head).restore(tracker.save(), 0)

@@ -14,6 +14,11 @@ from csi_agent.estimator.crowds import Evidence, Heard
 from csi_agent.estimator.network import MOST_PEOPLE
 from csi_agent.estimator.tuning import Tuning
 
+SAT_S = 10  # any shorter stop is a pause in a walk
+STRAGGLING_S = 8
+ONE_MORE_OR_LESS = 0.25  # the odds of each, after a walk among people who sit
+OPEN_MIND = 0.02  # the chance that who walked in was miscounted altogether
+
 
 class Count(NamedTuple):
     people: int
@@ -73,8 +78,7 @@ class Counter:
         self._weights = weights[:, None] * self._over_taught
         more = counts[:, None] - counts
         self._off_by = np.abs(more).astype(float)
-        # While some sit, one more may walk in, or one walk out.
-        self._errand = np.select([more == 0, np.abs(more) == 1], [1, 0.25], 0.0)
+        self._errand = np.select([more == 0, np.abs(more) == 1], [1, ONE_MORE_OR_LESS], 0.0)
         self._walkers, self._sitters = Tally(tuning), Tally(tuning)
         self._logits = np.zeros(MOST_PEOPLE)
         self.forget()
@@ -98,7 +102,7 @@ class Counter:
 
     def walking(self, heard: Mapping[Evidence, Heard], logits: np.ndarray, links: int) -> Count:
         tuning = self._tuning
-        if self._sat_s > 10:
+        if self._sat_s > SAT_S:
             self._seated, self._walked_s = self._latest, 0
             self._walkers.forget()
         self._walked_s, self._sat_s = self._walked_s + 1, 0
@@ -113,7 +117,7 @@ class Counter:
         if self.held is None or (chances - self.held).dot(self._counts) >= 0:
             self.held = chances
         else:
-            self.held = self.held + (chances - self.held) / 8
+            self.held = self.held + (chances - self.held) / STRAGGLING_S
         return self._give(chances, links)
 
     def still(self, heard: Mapping[Evidence, Heard], logits: np.ndarray, links: int) -> Count:
@@ -127,7 +131,7 @@ class Counter:
             usual if self.held is None else self.held + (usual - self.held) / tuning.holding_s
         )
         weight = tuning.taught_weight if heard else tuning.fidget_weight
-        chances = (self.held + 0.02 * usual) * np.exp(weight * self._over_taught.dot(logits))
+        chances = (self.held + OPEN_MIND * usual) * np.exp(weight * self._over_taught.dot(logits))
         if heard:
             chances = _normalised(chances * self._sitters.step(heard))
             self._sitters.learn(chances)

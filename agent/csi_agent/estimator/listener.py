@@ -1,7 +1,7 @@
 """One receiver's part in the tracker: its network's memory, and what it learns in use."""
 
 from collections import deque
-from math import exp
+from math import exp, log
 
 import numpy as np
 
@@ -51,7 +51,9 @@ class Listener:
             Heard(motion, shape, reading.embeddings, reading.walking),
         )
         # Plenty of packets a moment ago make up for nothing.
-        self._packets.append(min(exp(motion.item(lib.MOTION_PACKETS)), 2 * tuning.least_packets))
+        self._packets.append(
+            exp(min(motion.item(lib.MOTION_PACKETS), log(2 * tuning.least_packets)))
+        )
         self._moments.append(motion.item(lib.MOTION_MOMENTS))
         seconds = len(self._packets)
         few = sum(self._packets) < tuning.least_packets * seconds

@@ -44,7 +44,9 @@ class Locator:
         links = sum(len(now.shape) for now in heard.values())
         for name in filter(self._places.__contains__, heard):
             known, now = self._places[name], heard[name]
-            trust = 1 / (1 + tuning.half_trust_packets * exp(-now.motion[lib.MOTION_PACKETS]))
+            trust = 1 / (
+                1 + tuning.half_trust_packets * exp(-max(now.motion[lib.MOTION_PACKETS], 0))
+            )
             evidence += trust * self._judge(known.look, look_of(now.shape).ravel(), links)
             if name in self._last:
                 varied = variation_of(now.shape, self._last[name], now.embeddings)

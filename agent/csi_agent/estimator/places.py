@@ -86,7 +86,7 @@ def variation_of(shape: np.ndarray, last: np.ndarray, embeddings: np.ndarray) ->
 
 def power_of(motion: np.ndarray) -> np.ndarray:
     """How far the amplitude moves. Its mean is ruled by the moments when somebody is closest."""
-    return np.exp(motion[..., lib.MOTION_AMPLITUDE + 1])
+    return np.exp(motion[..., lib.MOTION_AMPLITUDE + 1].clip(-20, 1))
 
 
 def fit_places(places: Sequence[Sequence[Heard]], tuning: Tuning) -> Places:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from csi_agent.estimator.tuning import Tuning
 
 WARM_UP_S = 3  # A room is not called empty before a still person has had time to stir.
+PLAIN_SILENCE = 10  # seconds of quiet in one, at which presence stops lingering
 
 
 class Occupancy(Enum):
@@ -91,7 +92,7 @@ class Presence:
         tuning, present = self._tuning, signs.present
         if signs.shifted and self.state is not Occupancy.EMPTY:
             present += tuning.shift_logit
-        self._lingering -= tuning.fading_logit + silence / 10
+        self._lingering -= tuning.fading_logit + silence / PLAIN_SILENCE
         if self._walking_s:
             self._lingering = max(self._lingering, min(present, tuning.pause_logit))
         if self._lingering > tuning.found_logit:
@@ -99,7 +100,7 @@ class Presence:
             return max(present, self._lingering)
         self._calm_s += 1
         # Faint presence needs averaging, and plain silence does not.
-        seconds = min(self._calm_s, max(tuning.smoothing_s - silence / 10, 1))
+        seconds = min(self._calm_s, max(tuning.smoothing_s - silence / PLAIN_SILENCE, 1))
         self._smoothed += (present - self._smoothed) / seconds
         return present
 
