@@ -79,7 +79,10 @@ def fit_view(
         seen = [[x for x in group if x is not None] for group in groups]
         if len(seen) > 1 and all(seen):
             placed[task] = fit_places(seen, tuning)
-    walking = replace(priors["walking"], visit=priors["walking"].visit * tuning.visit_share)
+    walking = priors["walking" if links > 1 else "alone"]
+    # A lone count on a lone link keeps all its doubt, or a stronger day would add people.
+    if links > 1 or sum(label != EMPTY for label in counts) > 1:
+        walking = replace(walking, visit=walking.visit * tuning.visit_share)
     sitters = crowds(STILL, priors["still"])
     people = [x for label, x in heard if label != EMPTY]
     staying = [x for label, x in heard if label != Label(label.count)]
@@ -91,7 +94,7 @@ def fit_view(
     return View(
         links,
         network.site_summary({label: network.scaled(x.motion) for label, x in counts.items()}),
-        crowds(WALKING, walking if links > 1 else priors["alone"]),
+        crowds(WALKING, walking),
         sitters if len(sitters.taught) else None,
         empty,
         profiles([x.shape for x in hidden]),

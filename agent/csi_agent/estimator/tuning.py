@@ -81,7 +81,7 @@ class Tuning:
     logits_s: float = _seconds(2, "over which those logits are averaged")
     rarer: float = _factor(1.0, "odds of each person past those taught")
     rarer_alone: float = _factor(0.17, "those odds on one link")
-    separation: float = _factor(0.8, "of taught counts, at which one link half earns `rarer`")
+    separation: float = _factor(0.4, "of taught counts, at which one link half earns `rarer`")
     rarer_in_range: float = _factor(0.9, "the least such odds, for `count_range`")
     volunteers: float = _factor(3.5, "whoever teaches more has taught the largest crowd")
     visit_share: float = _factor(0.3, "of the simulator's variance between visits")
