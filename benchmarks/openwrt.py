@@ -45,7 +45,8 @@ def play(fifo, record):
 
 def forwarder(folder):
     binary, fifo = folder / "csi-forwarder", folder / "device"
-    subprocess.run(["cc", "-Os", "-pthread", "-o", binary, *FORWARDER.glob("*.c")], check=True)
+    sources = [file for file in FORWARDER.glob("*.c") if file.name != "pings.c"]  # its own program
+    subprocess.run(["cc", "-Os", "-pthread", "-o", binary, *sources], check=True)
     os.mkfifo(fifo)
     (batch,) = Simulation(radio="ath9k", antennas=3, streams=3).advance(1)
     logged = encode.atheros(batch[:1])
