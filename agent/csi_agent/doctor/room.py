@@ -6,7 +6,7 @@ from typing import Any
 from csi_agent.doctor.finding import FAULT, OK, WARNING, Finding
 from csi_agent.report import HINTS
 
-MORE = "Send 10 packets a second or more, evenly spaced: docs/hardware.md says how."
+MORE = "Send 10 packets a second or more, evenly spaced."
 HARMLESS = {"untaught", "over_capacity", "history_problem"}  # The rest spoil or withhold counts.
 # A report's words name no commands, since pages show them too.
 ADVICE = HINTS | {"no_signal": "", "weak_signal": MORE, "untaught": "Run `csi-agent adapt`."}
