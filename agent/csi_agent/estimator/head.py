@@ -81,7 +81,7 @@ def fit_view(
             placed[task] = fit_places(seen, tuning)
     walking = priors["walking" if links > 1 else "alone"]
     # A lone count on a lone link keeps all its doubt, or a stronger day would add people.
-    if links > 1 or sum(label != EMPTY for label in counts) > 1:
+    if links > 1 or sum(x != EMPTY and x.activity == WALKING for x in counts) > 1:
         walking = replace(walking, visit=walking.visit * tuning.visit_share)
     sitters = crowds(STILL, priors["still"])
     people = [x for label, x in heard if label != EMPTY]
