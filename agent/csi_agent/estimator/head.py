@@ -47,10 +47,6 @@ def places(labels: Sequence[Label], task: str) -> dict[Hashable, list[int]]:
     return {None: empty, **found} if found and empty else dict(found)
 
 
-def people_in(label: Label) -> int:
-    return len(label.positions) or 1 if label.count is None else label.count
-
-
 def most_people(labels: Sequence[Label]) -> int:
     return max(network.MOST_PEOPLE, *(label.count or 0 for label in labels), 0)
 
@@ -124,12 +120,12 @@ def _by_count(lessons: Sequence[tuple[Label, Heard]], tuning: Tuning) -> dict[La
     were not felt at all they are left out, and if even the most of them kept still, so did all.
     """
     walked = [pair for pair in lessons if pair[0] != EMPTY and pair[0].activity == WALKING]
-    most = max((people_in(label) for label, _ in walked), default=0)
+    most = max((label.people for label, _ in walked), default=0)
     sat = most > 1 and all(np.mean(x.walking) < tuning.counting_logit for _, x in walked)
     visits = defaultdict(list)
     for label, heard in lessons:
         activity = STILL if sat and label != EMPTY else label.activity
-        visits[Label(people_in(label), activity=activity)].append(heard)
+        visits[Label(label.people, activity=activity)].append(heard)
     counts = {x: Heard(*map(np.concatenate, zip(*visits[x], strict=True))) for x in visits}
     least = _level(counts[EMPTY]) + tuning.felt_level if EMPTY in counts else -np.inf
     return {

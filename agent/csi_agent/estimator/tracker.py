@@ -79,7 +79,7 @@ class RoomTracker:
             return Answer("ok", 0, chance, None, None, False, (0, int(unsure)), changed)
         fresh = {name: x.heard for name, x in heard.items() if name in second}
         found = {} if lost else {task: x.step(fresh) for task, x in self._locators.items()}
-        count = self._count(list(heard.values()))
+        count = self._count(list(heard.values()), signs.links)
         people = max(count.people, len(found.get("positions", ())))
         span = 0 if unsure else count.low, max(count.high, people)
         return Answer(
@@ -156,9 +156,8 @@ class RoomTracker:
         for (name, features), output in zip(second.items(), outputs, strict=True):
             self._listeners[name].hear(features["motion"], features["shape"], output)
 
-    def _count(self, heard: Sequence[Listener]) -> Count:
+    def _count(self, heard: Sequence[Listener], links: int) -> Count:
         logits = sum((x.reading.counts for x in heard[1:]), heard[0].reading.counts) / len(heard)
-        links = sum(x.links for x in heard)
         if _any([listener.walking_margin for listener in heard]) > 0:
             return self._counter.walking({x.walkers: x.heard for x in heard}, logits, links)
         return self._counter.still({x.sitters: x.heard for x in heard if x.sitters}, logits, links)

@@ -18,7 +18,7 @@ TASKS = ("count", "zone", "position")
 def truth(label: Label, task: str) -> Any:
     """What a label says about one task, or None. A zone alone means one person."""
     if task == "count":
-        return (len(label.positions) or 1) if label.count is None else label.count
+        return label.people
     return label.zone if task == "zone" else tuple(sorted(label.positions)) or None
 
 

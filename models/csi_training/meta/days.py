@@ -8,7 +8,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from csi_agent.estimator.head import people_in
 from csi_agent.estimator.network import MOST_PEOPLE
 from csi_agent.features.sample import Sample
 from csi_agent.features.window import Window
@@ -100,7 +99,7 @@ def recorded(recordings: Sequence[Recording], seed: int) -> list[Day]:
     views: dict[tuple[str, str], dict[Label, list[np.ndarray]]] = defaultdict(dict)
     for recording in recordings:
         label = recording.label
-        label = Label(min(people_in(label), MOST_PEOPLE), activity=label.activity)
+        label = Label(min(label.people, MOST_PEOPLE), activity=label.activity)
         for receiver in sorted({name for second in recording.seconds for name in second}):
             if motion := _motion(Window(), [second.get(receiver) for second in recording.seconds]):
                 views[recording.room, receiver].setdefault(label, []).extend(motion)

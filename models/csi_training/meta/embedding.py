@@ -7,8 +7,9 @@ from torch import nn
 from csi_agent.estimator.crowds import CORRELATED_S
 from csi_agent.estimator.network import MOST_PEOPLE
 from csi_agent.estimator.prior import TERMS, Prior
+from csi_agent.label import ACTIVITIES
 from csi_training.meta.days import LESSON_S
-from csi_training.meta.episodes import ACTIVITIES, Episodes
+from csi_training.meta.episodes import Episodes
 from csi_training.meta.streaming import miscounts
 
 VISIT_S = 12

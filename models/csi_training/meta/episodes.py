@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from csi_agent.estimator import network
-from csi_agent.label import EMPTY, Label
+from csi_agent.label import ACTIVITIES, EMPTY, Label
 from csi_agent.native import lib
 from csi_training.meta.days import DAY_S, LESSON_S, Day
 
-ACTIVITIES = ("walking", "still")
 SPELL_S = 80
 LESSONS = 3  # of one activity
 # Real rooms are not our simulator, and no day is the day of teaching: shift each input this much.
