@@ -9,7 +9,7 @@ from pathlib import Path
 
 from measure import percent_of_a_core, show
 
-from csi_agent.simulator import Simulation
+from csi_agent.input.simulator import Simulation
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from daemons import memory_mb, running, until

@@ -10,7 +10,7 @@ from measure import cpu_seconds, show
 from preprocessing import batched_numpy
 
 from csi_agent.formats import encode
-from csi_agent.simulator import RADIOS, Simulation
+from csi_agent.input.simulator import RADIOS, Simulation
 from csi_training.export import export
 from csi_training.papers.cnn import Cnn
 from sensing import agent, record, taught_site

@@ -15,7 +15,7 @@ import csiread
 from measure import percent_of_a_core, show, wall_seconds
 
 from csi_agent.formats import encode
-from csi_agent.simulator import Simulation
+from csi_agent.input.simulator import Simulation
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from daemons import Daemon, memory_mb, running, until

@@ -12,10 +12,10 @@ from pathlib import Path
 
 from measure import show, wall_seconds
 
-from csi_agent.history import recorder
-from csi_agent.history.periods import DAY_S
-from csi_agent.history.seconds import EMPTY, Run
-from csi_agent.history.store import Store
+from csi_agent.serving.history import recorder
+from csi_agent.serving.history.periods import DAY_S
+from csi_agent.serving.history.seconds import EMPTY, Run
+from csi_agent.serving.history.store import Store
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from daemons import running

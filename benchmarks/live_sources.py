@@ -12,7 +12,7 @@ from pathlib import Path
 from measure import show
 
 from csi_agent.formats import encode
-from csi_agent.sources import nexmon, open_source
+from csi_agent.input.sources import nexmon, open_source
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from formats import wire

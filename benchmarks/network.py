@@ -17,11 +17,11 @@ from pathlib import Path
 import msgpack
 from measure import percent_of_a_core, show, wall_seconds
 
-from csi_agent import methods
+from csi_agent.common.label import Label
+from csi_agent.estimating import methods
 from csi_agent.formats.packing import pack
-from csi_agent.label import Label
-from csi_agent.network.mqtt import features
-from csi_agent.simulator import Simulation
+from csi_agent.input.simulator import Simulation
+from csi_agent.serving.network.mqtt import features
 from csi_agent.teaching import changes
 from csi_agent.teaching.gathering import Gathering
 

@@ -13,12 +13,12 @@ import numpy as np
 from measure import cpu_seconds, show
 
 from csi_agent.formats import encode
+from csi_agent.input.simulator import Simulation
+from csi_agent.input.sources import open_source
 from csi_agent.model import Model
 from csi_agent.model.executor import Executor
 from csi_agent.model.graph import read_graph
 from csi_agent.model.runtime import open_runtime
-from csi_agent.simulator import Simulation
-from csi_agent.sources import open_source
 
 FORWARDER = Path(__file__).parents[1] / "firmware_hooks/openwrt/csi-forwarder/src"
 SECRET = "a secret for a benchmark"

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from measure import cpu_seconds, show
 
-from csi_agent.features.sanitise import sanitise
+from csi_agent.sensing.features.sanitise import sanitise
 
 # (packets, tones, rx, tx)
 SHAPES = [(1000, 56, 3, 3), (50, 56, 3, 3), (1000, 30, 3, 2), (1000, 52, 1, 1), (100, 1992, 2, 2)]

@@ -12,10 +12,11 @@ from pathlib import Path
 
 from measure import cpu_seconds, show
 
-from csi_agent import cli, methods
+from csi_agent import cli
+from csi_agent.estimating import methods
 from csi_agent.formats import encode
-from csi_agent.simulator import Simulation
-from csi_agent.site import fitting, store
+from csi_agent.input.simulator import Simulation
+from csi_agent.teaching.site import fitting, store
 
 DATA = Path(os.environ.get("CSI_AGENT_DATA", Path(__file__).parents[2] / "shared" / "data"))
 BASELINE = DATA.parent / "tools" / "baseline"  # window statistics and a linear model, on csiread

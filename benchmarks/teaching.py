@@ -6,11 +6,11 @@ from pathlib import Path
 
 from measure import show
 
-from csi_agent import methods
-from csi_agent.label import Label
+from csi_agent.common.label import Label
+from csi_agent.estimating import methods
+from csi_agent.input.simulator import Simulation
 from csi_agent.sensing import recorded
 from csi_agent.sensing.receiver import Receivers
-from csi_agent.simulator import Simulation
 from csi_agent.teaching.changes import MAX_LABELS, teach
 from csi_agent.teaching.gathering import SAMPLES, Gathering
 from sensing import process_seconds, record

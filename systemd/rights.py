@@ -5,10 +5,11 @@ import shutil
 import sys
 from pathlib import Path
 
-from csi_agent import config, paths
+from csi_agent import config
+from csi_agent.config import paths
 from csi_agent.errors import UserError
-from csi_agent.radios import KINDS
-from csi_agent.sources.spec import Spec
+from csi_agent.input.radios import KINDS
+from csi_agent.input.sources.spec import Spec
 
 
 def grant(settings: Path, drop_ins: Path) -> None:

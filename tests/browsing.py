@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from playwright.sync_api import sync_playwright
 
-from csi_agent.methods.contract import Answer
+from csi_agent.estimating.contract import Answer
 from csi_agent.report import ACTIVE, answered, make_report
 from daemons import running, until
 from peers import fetch, settings

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from csi_agent import methods
-from csi_agent.features.recent import Recent, featurise
-from csi_agent.label import Label
-from csi_agent.methods.contract import Lesson
-from csi_agent.simulator import Simulation
+from csi_agent.common.label import Label
+from csi_agent.estimating import methods
+from csi_agent.estimating.contract import Lesson
+from csi_agent.input.simulator import Simulation
+from csi_agent.sensing.features.recent import Recent, featurise
 from csi_training.scenes import listen
 
 METHOD = methods.load()

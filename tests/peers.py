@@ -8,11 +8,11 @@ from contextlib import contextmanager, suppress
 
 import paho.mqtt.client as paho
 
-from csi_agent.history.seconds import Run, encode
-from csi_agent.history.store import Store
+from csi_agent.input.simulator import Simulation
 from csi_agent.sensing.receiver import Receivers
 from csi_agent.sensing.timeline import Timeline
-from csi_agent.simulator import Simulation
+from csi_agent.serving.history.seconds import Run, encode
+from csi_agent.serving.history.store import Store
 from daemons import PATIENCE_S, started, until
 from support import AGENT, free_port, program
 

@@ -6,12 +6,12 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from csi_agent.batch import Batch, Layout
-from csi_agent.methods.contract import Answer
-from csi_agent.room import Room
+from csi_agent.common.batch import Batch, Layout
+from csi_agent.estimating.contract import Answer
 from csi_agent.sensing.pipeline import Pipeline
 from csi_agent.sensing.receiver import Receivers
 from csi_agent.sensing.timeline import Timeline
+from csi_agent.serving.room import Room
 from csi_agent.teaching.gathering import Gathering
 
 AP, STRAY = 0xA4CF1233A5DD, 0x00DF1DD490E2

@@ -20,12 +20,12 @@ from pathlib import Path
 
 from csi_agent import config
 from csi_agent.client import Client, NoDaemon
-from csi_agent.daemon import logs, service
 from csi_agent.formats import encode, intel5300
-from csi_agent.history import recorder
-from csi_agent.history.recorder import SAVE_S
-from csi_agent.simulator import Simulation
-from csi_agent.sources import Source, Spec
+from csi_agent.input.simulator import Simulation
+from csi_agent.input.sources import Source, Spec
+from csi_agent.serving.daemon import logs, service
+from csi_agent.serving.history import recorder
+from csi_agent.serving.history.recorder import SAVE_S
 from daemons import PATIENCE_S, memory_mb, until
 from support import agent
 

@@ -1,7 +1,7 @@
 import pytest
 
-from csi_agent.attention import attention
-from csi_agent.room import Room
+from csi_agent.serving.attention import attention
+from csi_agent.serving.room import Room
 from signals import Levels
 
 WELL = Room(Levels()).report | {"state": "ok", "count": 2, "adapted": True, "capacity": 2}

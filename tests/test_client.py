@@ -4,10 +4,10 @@ import sys
 
 import pytest
 
-from csi_agent import paths
 from csi_agent.client import Client, NoDaemon
-from csi_agent.daemon.listener import listen
+from csi_agent.config import paths
 from csi_agent.errors import UserError
+from csi_agent.serving.daemon.listener import listen
 
 
 @pytest.fixture

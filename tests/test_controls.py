@@ -2,9 +2,9 @@
 
 import pytest
 
-from csi_agent.controls import Controls
+from csi_agent.common.controls import Controls
 from csi_agent.errors import UserError
-from csi_agent.methods.contract import Answer
+from csi_agent.estimating.contract import Answer
 from daemons import running, until
 from signals import Live
 from support import agent

@@ -1,7 +1,7 @@
 import pytest
 
+from csi_agent.common.label import Label, parse_position
 from csi_agent.errors import UserError
-from csi_agent.label import Label, parse_position
 
 
 def test_a_label_has_one_form_however_it_was_given():

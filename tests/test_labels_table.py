@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from csi_agent import labels_table
+from csi_agent.common.label import Label
 from csi_agent.errors import UserError
-from csi_agent.label import Label
-from csi_agent.labels_table import Row
+from csi_agent.teaching import labels_table
+from csi_agent.teaching.labels_table import Row
 from support import data
 
 CLEAN = "path,room,take,receiver,count,zone,x,y\na/0.dat,lab,1,1,0,,,\nb.dat,lab,1,1,1,desk,1.5,2\n"

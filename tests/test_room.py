@@ -4,11 +4,11 @@ import shutil
 import msgpack
 import pytest
 
-from csi_agent.label import EMPTY, Label
-from csi_agent.methods.contract import Answer
-from csi_agent.room import SAVE_S, Room
+from csi_agent.common.label import EMPTY, Label
+from csi_agent.estimating.contract import Answer
 from csi_agent.sensing.pipeline import Pipeline
 from csi_agent.sensing.receiver import Receivers
+from csi_agent.serving.room import SAVE_S, Room
 from csi_agent.teaching.changes import teach
 from daemons import until
 from signals import STRAY, Levels, Live, cuts, gather, steady

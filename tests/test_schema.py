@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from csi_agent.common.schema import Name, Within, check
 from csi_agent.errors import UserError
 from csi_agent.report import Report, read_report
-from csi_agent.room import Room
-from csi_agent.schema import Name, Within, check
+from csi_agent.serving.room import Room
 from signals import Levels
 
 

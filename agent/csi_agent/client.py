@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import msgpack
 
-from csi_agent import paths
+from csi_agent.config import paths
 from csi_agent.errors import UserError
 
 if TYPE_CHECKING:
-    from csi_agent.batch import Chunk
+    from csi_agent.common.batch import Chunk
     from csi_agent.report import Report
 
 

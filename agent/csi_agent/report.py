@@ -5,11 +5,12 @@ These are plain maps, so every output carries them as they are. docs/protocol.md
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict
 
-from csi_agent.controls import Settings
-from csi_agent.schema import Within, check
+from csi_agent.common.controls import Settings
+from csi_agent.common.label import LabelMap, Pair
+from csi_agent.common.schema import Within, check
 
 if TYPE_CHECKING:  # `status` should not wait for NumPy.
-    from csi_agent.methods.contract import Answer
+    from csi_agent.estimating.contract import Answer
 
 ACTIVE = ("countdown", "gathering", "fitting")  # the phases in which nothing else can start
 # What somebody at a terminal can do about a state. Reasons name no commands: a page shows them too.
@@ -20,15 +21,6 @@ HINTS = {
     "room_changed": "Run `csi-agent adapt`.",
     "link_changed": "To start afresh, run `csi-agent adapt --fresh`.",
 }
-
-Pair = Annotated[list[float], Within(2, 2)]
-
-
-class LabelMap(TypedDict, total=False):
-    count: int | None
-    zone: str | None
-    positions: list[Pair]
-    activity: str
 
 
 class Action(TypedDict):

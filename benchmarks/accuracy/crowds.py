@@ -6,10 +6,11 @@ Taught on the first 50 s of each recording, then shown the rest in shuffled visi
 import numpy as np
 from recordings import DATA
 
-from csi_agent import labels_table, methods
-from csi_agent.features.recent import each_second, featurise
-from csi_agent.methods.contract import Lesson
+from csi_agent.estimating import methods
+from csi_agent.estimating.contract import Lesson
 from csi_agent.sensing import recorded
+from csi_agent.sensing.features.recent import each_second, featurise
+from csi_agent.teaching import labels_table
 
 GRACE_S = 10
 METHOD = methods.load()

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from csi_agent import methods
-from csi_agent.controls import SENSITIVITIES, Controls
-from csi_agent.features.recent import each_second, featurise
-from csi_agent.label import Label
-from csi_agent.methods.contract import Lesson
-from csi_agent.simulator import Conditions, Simulation
+from csi_agent.common.controls import SENSITIVITIES, Controls
+from csi_agent.common.label import Label
+from csi_agent.estimating import methods
+from csi_agent.estimating.contract import Lesson
+from csi_agent.input.simulator import Conditions, Simulation
+from csi_agent.sensing.features.recent import each_second, featurise
 from csi_training.scenes import listen
 
 ROOMS, MOST, STAY_S, GRACE_S, NIGHT_S = 20, 4, 240, 12, 8 * 3600

@@ -11,11 +11,11 @@ import numpy as np
 from recordings import DATA
 from scipy.fft import dct
 
-from csi_agent.estimator.counting import Counter
-from csi_agent.estimator.crowds import CrowdModel, Heard, fit_crowds
-from csi_agent.estimator.network import MOST_PEOPLE
-from csi_agent.estimator.prior import TERMS, Prior
-from csi_agent.estimator.tuning import Tuning
+from csi_agent.estimating.meta.counting import Counter
+from csi_agent.estimating.meta.crowds import CrowdModel, Heard, fit_crowds
+from csi_agent.estimating.meta.network import MOST_PEOPLE
+from csi_agent.estimating.meta.prior import TERMS, Prior
+from csi_agent.estimating.meta.tuning import Tuning
 from csi_agent.native import lib
 
 TAUGHT, VISIT, GRACE = 50, 30, 10

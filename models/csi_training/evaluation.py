@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from csi_agent import methods
+from csi_agent.estimating import methods
+from csi_agent.estimating.papers.voting import truth
 from csi_agent.model import Model
-from csi_agent.papers.voting import truth
 from csi_training import files, recordings, scenes, scoring, trainers
 from csi_training.job import FloatModel, Job, Trained
 from csi_training.loop import Checkpoint, say

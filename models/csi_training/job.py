@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from csi_agent.features.moments import DOMAINS, MOMENTS
 from csi_agent.model import Model
+from csi_agent.sensing.features.moments import DOMAINS, MOMENTS
 from csi_training.export import export
 from csi_training.loop import Checkpoint
 from csi_training.recordings import Recording

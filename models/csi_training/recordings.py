@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from csi_agent import labels_table
+from csi_agent.common.label import Label
 from csi_agent.errors import UserError
-from csi_agent.features.sample import Sample
-from csi_agent.label import Label
-from csi_agent.papers.voting import truth
+from csi_agent.estimating.papers.voting import truth
+from csi_agent.sensing.features.sample import Sample
 from csi_agent.sensing.recorded import samples
+from csi_agent.teaching import labels_table
 from csi_training.loop import say
 
 MIN_SECONDS = 10

@@ -6,11 +6,11 @@ from itertools import combinations
 
 import numpy as np
 
-from csi_agent.features.sample import Sample
-from csi_agent.label import Label, Position
+from csi_agent.common.label import Label, Position
+from csi_agent.input.simulator import Simulation
 from csi_agent.sensing.arrivals import Arrivals
+from csi_agent.sensing.features.sample import Sample
 from csi_agent.sensing.receiver import Receivers
-from csi_agent.simulator import Simulation
 from csi_training.recordings import Recording
 from csi_training.scoring import GRACE_S
 from csi_training.splits import Fold

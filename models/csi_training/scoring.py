@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from csi_agent.features.recent import each_second, featurise
-from csi_agent.features.sample import Sample
-from csi_agent.methods.contract import Answer, Head, Lesson, Method
-from csi_agent.papers.voting import truth
+from csi_agent.estimating.contract import Answer, Head, Lesson, Method
+from csi_agent.estimating.papers.voting import truth
+from csi_agent.sensing.features.recent import each_second, featurise
+from csi_agent.sensing.features.sample import Sample
 from csi_training.recordings import Recording
 
 BLOCK_S, GRACE_S = 30, 10

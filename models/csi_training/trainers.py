@@ -8,9 +8,9 @@ from pathlib import Path
 import torch
 
 from csi_agent.errors import UserError
-from csi_agent.methods import METHODS
+from csi_agent.estimating.methods import METHODS
 from csi_agent.model import Model
-from csi_agent.site import store
+from csi_agent.teaching.site import store
 from csi_training import files
 from csi_training.job import Job, Trained
 from csi_training.recordings import Recording

@@ -15,8 +15,8 @@ import urllib.request
 from pathlib import Path
 from typing import Any
 
-from csi_agent import paths
 from csi_agent.cli.init import names_receivers
+from csi_agent.config import paths
 
 DATA = Path("/data")
 OPTIONS = DATA / "options.json"

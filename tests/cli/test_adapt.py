@@ -4,11 +4,11 @@ import os
 
 import pytest
 
-from csi_agent import labels_table
+from csi_agent.common.label import Label
 from csi_agent.formats.recording import Writer
-from csi_agent.label import Label
-from csi_agent.labels_table import Row
-from csi_agent.simulator import Simulation
+from csi_agent.input.simulator import Simulation
+from csi_agent.teaching import labels_table
+from csi_agent.teaching.labels_table import Row
 from support import agent, data
 
 

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 import csi_agent
-from csi_agent import labels_table
 from csi_agent.cli import main, record
+from csi_agent.common.label import Label
 from csi_agent.errors import UserError
 from csi_agent.formats import Capture
-from csi_agent.label import Label
-from csi_agent.recorder.files import Recorder
+from csi_agent.teaching import labels_table
+from csi_agent.tools.recorder.files import Recorder
 from daemons import PATIENCE_S, running, until
 from signals import steady
 from support import AGENT, agent, data

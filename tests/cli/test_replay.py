@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from csi_agent.formats.recording import Writer
-from csi_agent.simulator import Simulation
+from csi_agent.input.simulator import Simulation
 from support import ROOT, agent, data
 
 

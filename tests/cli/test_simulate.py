@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 import csi_agent
-from csi_agent import labels_table
 from csi_agent.cli import main
+from csi_agent.common.label import Label
 from csi_agent.formats import Capture
-from csi_agent.label import Label
-from csi_agent.simulator import Simulation
+from csi_agent.input.simulator import Simulation
+from csi_agent.teaching import labels_table
 
 
 def simulate(path, *words):

@@ -7,13 +7,13 @@ import sys
 
 import pytest
 
-from csi_agent import labels_table
 from csi_agent.cli import main
+from csi_agent.common.label import Label
+from csi_agent.estimating.methods import METHODS
 from csi_agent.formats.recording import Writer
-from csi_agent.label import Label
-from csi_agent.methods import METHODS
+from csi_agent.input.simulator import Simulation
 from csi_agent.model import Model
-from csi_agent.simulator import Simulation
+from csi_agent.teaching import labels_table
 from csi_training.papers import cnn, dense
 from support import data
 

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import pytest
 
 from csi_agent.config import Config
-from csi_agent.daemon import server
-from csi_agent.daemon.home import Home
-from csi_agent.daemon.listener import listen
-from csi_agent.room import Room
+from csi_agent.serving.daemon import server
+from csi_agent.serving.daemon.home import Home
+from csi_agent.serving.daemon.listener import listen
+from csi_agent.serving.room import Room
 from daemons import until
 from signals import Levels, steady
 

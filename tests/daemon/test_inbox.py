@@ -1,6 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor, wait
 
-from csi_agent.daemon.inbox import MAX_BYTES, Inbox
+from csi_agent.serving.daemon.inbox import MAX_BYTES, Inbox
 from signals import steady
 
 

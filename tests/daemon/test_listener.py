@@ -6,8 +6,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from csi_agent.daemon.listener import listen
 from csi_agent.errors import UserError
+from csi_agent.serving.daemon.listener import listen
 
 
 @pytest.mark.parametrize("umask", [0, 0o077])

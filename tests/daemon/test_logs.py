@@ -1,6 +1,6 @@
 import logging
 
-from csi_agent.daemon.logs import LINES_PER_HOUR, Changes, Sparse
+from csi_agent.serving.daemon.logs import LINES_PER_HOUR, Changes, Sparse
 
 
 def test_a_repeated_line_is_cut_short_and_others_still_pass(monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 
 from csi_agent.client import Client
 from csi_agent.formats import encode
-from csi_agent.simulator import Simulation
+from csi_agent.input.simulator import Simulation
 from daemons import running, until
 from standins import connector
 from standins import csi_dev as driver

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from csi_agent import Client
-from csi_agent.daemon import server
 from csi_agent.errors import UserError
-from csi_agent.room import OPERATIONS
+from csi_agent.serving.daemon import server
+from csi_agent.serving.room import OPERATIONS
 from daemons import PATIENCE_S, until
 from signals import steady
 

@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from csi_agent.client import Client
-from csi_agent.daemon import systemd
+from csi_agent.serving.daemon import systemd
 from daemons import PATIENCE_S, running, until
 from support import AGENT, agent, require
 

@@ -6,10 +6,10 @@ from itertools import count
 import pytest
 
 import csi_agent
-from csi_agent.doctor import host, sources
-from csi_agent.doctor.finding import FAULT
-from csi_agent.doctor.listening import SourceHeard
-from csi_agent.sources import Spec, interfaces
+from csi_agent.input.sources import Spec, interfaces
+from csi_agent.tools.doctor import host, sources
+from csi_agent.tools.doctor.finding import FAULT
+from csi_agent.tools.doctor.listening import SourceHeard
 from daemons import running, until
 from peers import settings
 from standins import board

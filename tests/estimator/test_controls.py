@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from csi_agent.controls import SENSITIVITIES, Controls
-from csi_agent.simulator import Conditions, Simulation
+from csi_agent.common.controls import SENSITIVITIES, Controls
+from csi_agent.input.simulator import Conditions, Simulation
 from csi_training.scenes import listen
 from installed import Installed
 

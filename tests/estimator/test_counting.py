@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from csi_agent import methods
+from csi_agent.common.label import STILL, Label
 from csi_agent.errors import UserError
-from csi_agent.estimator.tuning import Tuning
-from csi_agent.label import STILL, Label
-from csi_agent.network.mqtt.features import MAX_FEATURE
-from csi_agent.simulator import Conditions, Simulation
+from csi_agent.estimating import methods
+from csi_agent.estimating.meta.tuning import Tuning
+from csi_agent.input.simulator import Conditions, Simulation
+from csi_agent.serving.network.mqtt.features import MAX_FEATURE
 from csi_training.scenes import listen
 from installed import METHOD, Installed
 

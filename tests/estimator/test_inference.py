@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import multivariate_normal
 
-from csi_agent.estimator.changepoint import ChangePoints
-from csi_agent.estimator.locating import untaught_pairs
-from csi_agent.estimator.prior import TERMS, Prior, curve_terms
+from csi_agent.estimating.meta.changepoint import ChangePoints
+from csi_agent.estimating.meta.locating import untaught_pairs
+from csi_agent.estimating.meta.prior import TERMS, Prior, curve_terms
 
 CHANGE = 0.003
 seeds = st.integers(0, 2**32).map(np.random.default_rng)

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from csi_agent.label import EMPTY
-from csi_agent.simulator import Conditions
+from csi_agent.common.label import EMPTY
+from csi_agent.input.simulator import Conditions
 from installed import Installed
 
 RADIOS = ["intel5300", "esp32"]

@@ -5,11 +5,11 @@ import json
 import numpy as np
 import pytest
 
-from csi_agent.features.recent import featurise
-from csi_agent.label import STILL, WALKING, Label
-from csi_agent.methods.contract import Lesson
+from csi_agent.common.label import STILL, WALKING, Label
+from csi_agent.estimating.contract import Lesson
 from csi_agent.model import SHIPPED, Model
 from csi_agent.sensing import recorded
+from csi_agent.sensing.features.recent import featurise
 from csi_training.meta.shipped import SOURCES
 from installed import METHOD
 from support import agent, data

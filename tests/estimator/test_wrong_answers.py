@@ -8,14 +8,14 @@ from itertools import cycle, islice
 import numpy as np
 import pytest
 
-from csi_agent.controls import Controls
-from csi_agent.estimator.tracker import TOO_NOISY
-from csi_agent.features.recent import featurise
-from csi_agent.features.sample import Sample
-from csi_agent.label import EMPTY, STILL, Label
-from csi_agent.methods.contract import Lesson
+from csi_agent.common.controls import Controls
+from csi_agent.common.label import EMPTY, STILL, Label
+from csi_agent.estimating.contract import Lesson
+from csi_agent.estimating.meta.tracker import TOO_NOISY
+from csi_agent.input.simulator import Conditions
 from csi_agent.sensing import recorded
-from csi_agent.simulator import Conditions
+from csi_agent.sensing.features.recent import featurise
+from csi_agent.sensing.features.sample import Sample
 from installed import METHOD, Installed
 from support import agent, data
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from csi_agent.features.moments import DOMAINS, FRAMES, TONES, MomentsFrontEnd, moments
-from csi_agent.features.sample import Sample
+from csi_agent.sensing.features.moments import DOMAINS, FRAMES, TONES, MomentsFrontEnd, moments
+from csi_agent.sensing.features.sample import Sample
 
 
 def sample(packets, tones, rx, tx):

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from csi_agent.features.packet import LINKS, PACKETS, TONES, PacketFrontEnd
-from csi_agent.label import Label
-from csi_agent.simulator import RADIOS, Simulation
+from csi_agent.common.label import Label
+from csi_agent.input.simulator import RADIOS, Simulation
+from csi_agent.sensing.features.packet import LINKS, PACKETS, TONES, PacketFrontEnd
 from csi_training.scenes import visit
 
 

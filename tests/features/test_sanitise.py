@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import csi_agent
-from csi_agent.features.sanitise import sanitise
+from csi_agent.sensing.features.sanitise import sanitise
 from support import data
 
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from csi_agent.features.sample import Sample
-from csi_agent.features.window import Window
 from csi_agent.native import lib
+from csi_agent.sensing.features.sample import Sample
+from csi_agent.sensing.features.window import Window
 
 TONES = np.r_[-26:0, 1:27].astype(np.float32)
 BREATHING = slice(lib.SPECTRUM_BREATHING, lib.SPECTRUM_PROMINENCE)

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from csi_agent.features.sample import Sample
-from csi_agent.features.window import Window
+from csi_agent.input.simulator import RADIOS, Conditions, Simulation
 from csi_agent.native import lib
 from csi_agent.sensing import recorded
-from csi_agent.simulator import RADIOS, Conditions, Simulation
+from csi_agent.sensing.features.sample import Sample
+from csi_agent.sensing.features.window import Window
 from csi_training.scenes import listen
 from support import data
 

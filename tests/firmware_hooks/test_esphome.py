@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from csi_agent.client import Client
-from csi_agent.fleet import wire
+from csi_agent.input.fleet import wire
 from daemons import running, until
 from standins.firmware import HOST, Lab, build, esphome
 from support import ROOT, agent

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from csi_agent.errors import UserError
-from csi_agent.fleet import fleet as fleet_module
-from csi_agent.fleet.fleet import MAX_BOARDS, Fleet
-from csi_agent.fleet.keys import Keys
+from csi_agent.input.fleet import fleet as fleet_module
+from csi_agent.input.fleet.fleet import MAX_BOARDS, Fleet
+from csi_agent.input.fleet.keys import Keys
 from standins.own_board import PAIR, OwnBoard
 
 A, B, C = (bytes([2, 0, 0, byte, byte, byte]) for byte in (0xAA, 0xBB, 0xCC))

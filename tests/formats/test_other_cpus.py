@@ -16,7 +16,14 @@ FLAGS = ["-O3", "-fno-math-errno", "-fno-trapping-math", "-fopenmp-simd"]
 )
 def test_hot_loops_use_neon(name, loops):
     compiler = program("aarch64-linux-gnu-gcc")
-    command = [compiler, *FLAGS, "-fopt-info-vec-optimized", "-S", "-o-", wire.NATIVE / f"{name}.c"]
+    command = [
+        compiler,
+        *FLAGS,
+        "-fopt-info-vec-optimized",
+        "-S",
+        "-o-",
+        *wire.NATIVE.glob(f"*/{name}.c"),
+    ]
     notes = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert len(set(re.findall(r"\.c:(\d+):.*loop vectorized using 16 byte", notes))) >= loops, notes
 

@@ -6,14 +6,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from csi_agent.batch import Batch, Layout
+from csi_agent.common.batch import Batch, Layout
 from csi_agent.formats import atheros, encode, esp32, feitcsi, intel5300, nexmon, picoscenes
 from support import ROOT
 
 NATIVE = ROOT / "agent/csi_agent/native"
 _C_FILES = """atheros band clock esp32 esp32_lines feitcsi gather intel5300 mt76 nexmon numbers pcap
 picoscenes queue sanitise text"""
-C_SOURCES = [NATIVE / f"{name}.c" for name in _C_FILES.split()]
+C_SOURCES = [next(NATIVE.glob(f"*/{name}.c")) for name in _C_FILES.split()]
 SENDER = 0x02AABBCCDD01
 ADDRESS = SENDER.to_bytes(6, "big")
 

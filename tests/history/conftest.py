@@ -5,9 +5,9 @@ from datetime import datetime
 import pytest
 
 from csi_agent import config
-from csi_agent.history import recorder
-from csi_agent.methods.contract import Answer
+from csi_agent.estimating.contract import Answer
 from csi_agent.report import answered
+from csi_agent.serving.history import recorder
 
 
 class Machine:

@@ -5,8 +5,8 @@ from itertools import islice, pairwise
 import pytest
 
 from csi_agent.errors import UserError
-from csi_agent.history import periods
-from csi_agent.history.query import Question
+from csi_agent.serving.history import periods
+from csi_agent.serving.history.query import Question
 
 BERLIN = periods.zone_named("Europe/Berlin")
 

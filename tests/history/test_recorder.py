@@ -17,11 +17,11 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from csi_agent.errors import UserError
-from csi_agent.history import query, recorder, table
-from csi_agent.history.seconds import Run
-from csi_agent.history.store import Store
-from csi_agent.methods.contract import Answer
+from csi_agent.estimating.contract import Answer
 from csi_agent.report import answered
+from csi_agent.serving.history import query, recorder, table
+from csi_agent.serving.history.seconds import Run
+from csi_agent.serving.history.store import Store
 from peers import store_history
 from support import program, require
 

@@ -10,10 +10,10 @@ import time
 from contextlib import closing, suppress
 
 from csi_agent.errors import UserError
-from csi_agent.history import query, table
-from csi_agent.history.recorder import Archive
-from csi_agent.history.seconds import EMPTY, Run, encode
-from csi_agent.history.store import Store
+from csi_agent.serving.history import query, table
+from csi_agent.serving.history.recorder import Archive
+from csi_agent.serving.history.seconds import EMPTY, Run, encode
+from csi_agent.serving.history.store import Store
 from support import ROOT
 
 INPUTS = int(os.environ.get("FUZZ_INPUTS", 2000))
@@ -21,7 +21,7 @@ START = 1_781_092_800  # 2026-06-10 12:00 UTC
 WRITER = f"""
 import sys
 from pathlib import Path
-from csi_agent.history.store import Run, Store
+from csi_agent.serving.history.store import Run, Store
 
 store = Store(Path(sys.argv[1]))
 for minute in range(int(sys.argv[2]), 10**6):

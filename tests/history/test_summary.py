@@ -12,8 +12,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from csi_agent.errors import UserError
-from csi_agent.history.schedule import Schedule
-from csi_agent.history.store import Store
+from csi_agent.serving.history.schedule import Schedule
+from csi_agent.serving.history.store import Store
 from daemons import running, until
 from peers import fetch, settings, store_history
 from support import agent, free_port, program

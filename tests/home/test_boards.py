@@ -3,10 +3,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from csi_agent.daemon.inbox import Inbox
 from csi_agent.errors import UserError
-from csi_agent.home import boards, changes, registry
-from csi_agent.sources.base import Sighting
+from csi_agent.input.sources.base import Sighting
+from csi_agent.serving.daemon.inbox import Inbox
+from csi_agent.serving.home import boards, changes, registry
 from signals import steady
 
 OLD, NEW = (Sighting(f"10.0.0.{n}-node2", f"10.0.0.{n}", "udp-node2") for n in (1, 2))

@@ -13,8 +13,8 @@ import pytest
 
 from csi_agent.client import Client
 from csi_agent.errors import UserError
-from csi_agent.history.store import Store
-from csi_agent.home import backup, registry
+from csi_agent.serving.history.store import Store
+from csi_agent.serving.home import backup, registry
 from daemons import running, until
 from homes import Home, sending
 from peers import Mosquitto, Subscriber

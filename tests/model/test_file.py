@@ -8,8 +8,8 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from csi_agent import methods
 from csi_agent.errors import UserError
+from csi_agent.estimating import methods
 from csi_agent.model import MAX_BATCH, Model, file
 from support import ROOT
 

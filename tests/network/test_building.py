@@ -6,12 +6,12 @@ import re
 import numpy as np
 import pytest
 
-from csi_agent import methods
 from csi_agent.client import Client
 from csi_agent.errors import UserError
+from csi_agent.estimating import methods
 from csi_agent.formats.recording import Writer
-from csi_agent.network.mqtt import features
-from csi_agent.simulator import Simulation
+from csi_agent.input.simulator import Simulation
+from csi_agent.serving.network.mqtt import features
 from daemons import running, until
 from peers import Mosquitto, observed, settings, working
 from support import ROOT, agent

@@ -12,25 +12,26 @@ import msgpack
 import numpy as np
 import pytest
 
-from csi_agent import config, methods
-from csi_agent.attention import attention
+from csi_agent import config
 from csi_agent.cli.status import describe
-from csi_agent.daemon.logs import Changes
+from csi_agent.common.schema import check
 from csi_agent.errors import UserError
-from csi_agent.features.moments import MomentsFrontEnd
-from csi_agent.features.packet import PacketFrontEnd
+from csi_agent.estimating import methods
 from csi_agent.formats.packing import pack
-from csi_agent.history.recorder import History
-from csi_agent.network.http import metrics, posts, streams
-from csi_agent.network.messages import from_json, from_msgpack, to_json
-from csi_agent.network.mqtt import answers, commands, features
-from csi_agent.network.mqtt.edge import Edge
-from csi_agent.network.mqtt.overview import Overview
-from csi_agent.network.mqtt.tenant import Tenant
-from csi_agent.network.mqtt.twins import Twins
-from csi_agent.room import Room
-from csi_agent.schema import check
+from csi_agent.sensing.features.moments import MomentsFrontEnd
+from csi_agent.sensing.features.packet import PacketFrontEnd
 from csi_agent.sensing.pipeline import Pipeline
+from csi_agent.serving.attention import attention
+from csi_agent.serving.daemon.logs import Changes
+from csi_agent.serving.history.recorder import History
+from csi_agent.serving.network.http import metrics, posts, streams
+from csi_agent.serving.network.messages import from_json, from_msgpack, to_json
+from csi_agent.serving.network.mqtt import answers, commands, features
+from csi_agent.serving.network.mqtt.edge import Edge
+from csi_agent.serving.network.mqtt.overview import Overview
+from csi_agent.serving.network.mqtt.tenant import Tenant
+from csi_agent.serving.network.mqtt.twins import Twins
+from csi_agent.serving.room import Room
 from daemons import running, until
 from peers import as_json, fetch, observed
 from signals import Levels, steady

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from csi_agent.config import Http
-from csi_agent.network.connecting import page_url
-from csi_agent.network.mqtt import topics
-from csi_agent.network.mqtt.outbox import Outbox
+from csi_agent.serving.network.connecting import page_url
+from csi_agent.serving.network.mqtt import topics
+from csi_agent.serving.network.mqtt.outbox import Outbox
 from daemons import running, until
 from peers import Mosquitto, Subscriber, settings
 from support import agent, program

@@ -8,10 +8,10 @@ from collections import Counter
 import pytest
 
 from csi_agent import __version__, config
-from csi_agent.history.recorder import History
-from csi_agent.network.messages import to_json
-from csi_agent.network.mqtt import overview
-from csi_agent.room import Room
+from csi_agent.serving.history.recorder import History
+from csi_agent.serving.network.messages import to_json
+from csi_agent.serving.network.mqtt import overview
+from csi_agent.serving.room import Room
 from daemons import running, until
 from peers import fetch, settings, store_history, working
 from signals import Levels

@@ -11,8 +11,8 @@ import pytest
 from csi_agent.client import Client
 from csi_agent.errors import UserError
 from csi_agent.formats.packing import pack
-from csi_agent.network.http import posters, posts, sender
-from csi_agent.simulator import Simulation
+from csi_agent.input.simulator import Simulation
+from csi_agent.serving.network.http import posters, posts, sender
 from daemons import running, until
 from peers import as_json, fetch, settings
 from signals import steady

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from playwright.sync_api import expect
 
 from browsing import MARKUP, TOKEN, assert_legible, sign_in
-from csi_agent.simulator import Simulation
+from csi_agent.input.simulator import Simulation
 from daemons import running, until
 from peers import as_json, fetch, settings
 

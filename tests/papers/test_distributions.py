@@ -1,8 +1,8 @@
 import numpy as np
 from scipy import stats
 
-from csi_agent import methods
-from csi_agent.papers.distributions import BINS, BINS_BELOW, divergence, histogram
+from csi_agent.estimating import methods
+from csi_agent.estimating.papers.distributions import BINS, BINS_BELOW, divergence, histogram
 from support import ROOT
 
 RNG = np.random.default_rng(0)

@@ -3,7 +3,7 @@ from itertools import combinations
 import numpy as np
 from scipy import stats
 
-from csi_agent.papers import linear
+from csi_agent.estimating.papers import linear
 
 
 def test_the_discriminant_is_the_log_likelihood_up_to_a_constant(monkeypatch):

@@ -5,13 +5,13 @@ from functools import cache
 import numpy as np
 import pytest
 
-from csi_agent import methods
-from csi_agent.controls import Controls
+from csi_agent.common.controls import Controls
+from csi_agent.common.label import Label
 from csi_agent.errors import UserError
-from csi_agent.features.recent import featurise
-from csi_agent.label import Label
-from csi_agent.methods.contract import Lesson
-from csi_agent.simulator import Simulation
+from csi_agent.estimating import methods
+from csi_agent.estimating.contract import Lesson
+from csi_agent.input.simulator import Simulation
+from csi_agent.sensing.features.recent import featurise
 from csi_training import trainers
 from csi_training.job import Job
 from csi_training.scenes import visit

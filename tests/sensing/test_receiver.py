@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from csi_agent.batch import Layout
-from csi_agent.features.sample import MAX_PACKETS, MAX_TONES
+from csi_agent.common.batch import Layout
+from csi_agent.sensing.features.sample import MAX_PACKETS, MAX_TONES
 from csi_agent.sensing.receiver import Receiver
 from signals import AP, STRAY, Levels, batch, cuts, layout, steady
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from csi_agent.errors import UserError
-from csi_agent.simulator import RADIOS, Conditions, Simulation
+from csi_agent.input.simulator import RADIOS, Conditions, Simulation
 
 
 def amplitude_change(batch):

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from csi_agent.errors import UserError
-from csi_agent.features.sample import Sample
-from csi_agent.site.packing import pack_array, pack_sample, unpack_array, unpack_sample
+from csi_agent.sensing.features.sample import Sample
+from csi_agent.teaching.site.packing import pack_array, pack_sample, unpack_array, unpack_sample
 
 
 @pytest.mark.parametrize(

@@ -17,16 +17,16 @@ from timeit import timeit
 import numpy as np
 import pytest
 
-from csi_agent import methods
+from csi_agent.common.label import Label
 from csi_agent.errors import UserError
-from csi_agent.label import Label
-from csi_agent.room import Room
+from csi_agent.estimating import methods
+from csi_agent.input.simulator import Simulation
 from csi_agent.sensing.receiver import Receivers
-from csi_agent.simulator import Simulation
-from csi_agent.site import fitting, notes
-from csi_agent.site.store import reading
+from csi_agent.serving.room import Room
 from csi_agent.teaching.changes import MAX_LABELS, MAX_UNDOS, remove, teach, undo
 from csi_agent.teaching.gathering import Gathering
+from csi_agent.teaching.site import fitting, notes
+from csi_agent.teaching.site.store import reading
 from signals import Levels, cuts, gather
 from support import ROOT, require
 

@@ -1,6 +1,6 @@
 import pytest
 
-from csi_agent.sources import radio
+from csi_agent.input.sources import radio
 
 
 @pytest.fixture(autouse=True)

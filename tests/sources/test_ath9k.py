@@ -4,8 +4,8 @@ import threading
 import pytest
 
 import csi_agent
-from csi_agent.sources import ath9k
-from csi_agent.sources.radio import DROPPED, MALFORMED
+from csi_agent.input.sources import ath9k
+from csi_agent.input.sources.radio import DROPPED, MALFORMED
 from daemons import until
 from standins.csi_dev import Device, records
 from standins.listener import listening

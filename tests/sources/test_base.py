@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from csi_agent.errors import UserError
-from csi_agent.radios import KINDS
-from csi_agent.sources import Source, Spec, open_source
+from csi_agent.input.radios import KINDS
+from csi_agent.input.sources import Source, Spec, open_source
 from daemons import until
 
 

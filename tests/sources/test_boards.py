@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from csi_agent.errors import UserError
-from csi_agent.fleet.wire import PORT
-from csi_agent.sources import boards, open_source
+from csi_agent.input.fleet.wire import PORT
+from csi_agent.input.sources import boards, open_source
 from daemons import until
 from standins.own_board import OwnBoard
 from support import agent
@@ -86,7 +86,7 @@ def test_the_doctor_lists_new_boards_and_pairs_none(two, tmp_path):
 
 def test_without_the_mdns_library_given_addresses_still_work(two, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "zeroconf", None)
-    monkeypatch.delitem(sys.modules, "csi_agent.fleet.discovery", raising=False)
+    monkeypatch.delitem(sys.modules, "csi_agent.input.fleet.discovery", raising=False)
     with started("boards:127.0.0.1", tmp_path) as source:
         assert "pip install '.[network]'" in until(lambda: source.problem)
     with started(AT, tmp_path):

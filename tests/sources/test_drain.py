@@ -8,7 +8,7 @@ NATIVE = ROOT / "agent/csi_agent/native"
 
 
 def test_mangled_messages_under_the_sanitisers(tmp_path):
-    files = [Path(__file__).with_name("fuzz_drain.c"), NATIVE / "drain.c"]
+    files = [Path(__file__).with_name("fuzz_drain.c"), NATIVE / "decoding/drain.c"]
     checks = ["-O1", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
     fuzzer = tmp_path / "fuzzer"
     subprocess.run([program("gcc"), *checks, f"-I{NATIVE}", *files, "-o", fuzzer], check=True)

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 import csi_agent
-from csi_agent.sources import esp32
+from csi_agent.input.sources import esp32
 from daemons import until
 from standins.board import plugged
 from standins.listener import listening

@@ -11,8 +11,8 @@ import pytest
 
 from csi_agent.errors import UserError
 from csi_agent.formats import encode
-from csi_agent.simulator import Simulation
-from csi_agent.sources import forwarder, open_source
+from csi_agent.input.simulator import Simulation
+from csi_agent.input.sources import forwarder, open_source
 from daemons import until
 from standins.listener import listening
 from support import free_port

@@ -4,8 +4,8 @@ import threading
 import pytest
 
 import csi_agent
-from csi_agent.sources import intel5300
-from csi_agent.sources.radio import DROPPED, MALFORMED, OVERFLOWS, SO_RCVBUFFORCE
+from csi_agent.input.sources import intel5300
+from csi_agent.input.sources.radio import DROPPED, MALFORMED, OVERFLOWS, SO_RCVBUFFORCE
 from daemons import until
 from standins import connector
 from standins.connector import Connector, message, renumbered

@@ -9,8 +9,8 @@ import pytest
 
 import csi_agent
 from csi_agent.errors import UserError
-from csi_agent.sources import interfaces, nl80211
-from csi_agent.sources.radio import MALFORMED
+from csi_agent.input.sources import interfaces, nl80211
+from csi_agent.input.sources.radio import MALFORMED
 from daemons import until
 from standins.listener import listening
 from standins.nl80211 import INTEL, Driver, intel_event, u32, vendor_message

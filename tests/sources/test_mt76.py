@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import csi_agent
-from csi_agent.sources import mt76
+from csi_agent.input.sources import mt76
 from daemons import until
 from formats import wire
 from standins.listener import listening

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import csi_agent
-from csi_agent.sources import datagrams, interfaces, nexmon
-from csi_agent.sources.radio import DROPPED
+from csi_agent.input.sources import datagrams, interfaces, nexmon
+from csi_agent.input.sources.radio import DROPPED
 from daemons import until
 from standins.listener import listening
 from standins.namespace import ip

@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from csi_agent.errors import UserError
+from csi_agent.input.sources import open_source, udp
 from csi_agent.native import lib
-from csi_agent.sources import open_source, udp
 from daemons import until
 from formats import wire
 from standins.board import espectre, free_udp_port, is_listened_at, joined, micro_espectre, ruview
@@ -234,7 +234,11 @@ def test_fuzzed_datagrams_under_the_sanitisers(tmp_path):
     seeds = [ruview(buffer(), 1), ruview(buffer()[:106], 2), micro_espectre(buffer(), 3)]
     seeds += [espectre(buffer(), 4, 1) + espectre(2 * buffer(), 5, 2, version=2)]
     (tmp_path / "seeds").write_bytes(b"".join(len(s).to_bytes(2, "little") + s for s in seeds))
-    files = [Path(__file__).with_name("fuzz_boards.c"), *wire.C_SOURCES, wire.NATIVE / "boards.c"]
+    files = [
+        Path(__file__).with_name("fuzz_boards.c"),
+        *wire.C_SOURCES,
+        wire.NATIVE / "decoding/boards.c",
+    ]
     checks = ["-O0", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
     build = [program("gcc"), *checks, f"-I{wire.NATIVE}", *set(files), "-lm", "-o", "fuzzer"]
     subprocess.run([*build, "-Wno-psabi"], check=True, cwd=tmp_path)

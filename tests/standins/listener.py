@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from csi_agent.sources import open_source
+from csi_agent.input.sources import open_source
 from daemons import until
 
 

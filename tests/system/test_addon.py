@@ -11,7 +11,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 import yaml
 
-from csi_agent import __version__, paths
+from csi_agent import __version__
+from csi_agent.config import paths
 from daemons import running, until
 from support import ROOT, free_port
 from system.roots import run

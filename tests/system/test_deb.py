@@ -157,7 +157,8 @@ def test_a_pis_package_counts_under_emulation(architecture, cpu, tmp_path):
     python = ["chroot", root, "/qemu", "-cpu", cpu, "/usr/lib/csi-agent/bin/python", "-Ic"]
     agent("simulate", root / "walk.dat", "--count", 2, "--seconds", 20)
     script = """
-import csi_agent.network.http, csi_agent.network.mqtt, aiohttp, orjson, paho.mqtt, systemd.daemon
+import csi_agent.serving.network.http, csi_agent.serving.network.mqtt
+import aiohttp, orjson, paho.mqtt, systemd.daemon
 from csi_agent.cli import main
 assert not main(["replay", "/walk.dat", "--json"])
 """

@@ -5,8 +5,9 @@ import stat
 
 import pytest
 
-from csi_agent import config, paths
+from csi_agent import config
 from csi_agent.cli import main
+from csi_agent.config import paths
 from support import ROOT
 
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from csi_agent.errors import UserError
-from csi_agent.room import OPERATIONS
-from csi_agent.site import fitting, store
+from csi_agent.serving.room import OPERATIONS
 from csi_agent.teaching.changes import MAX_UNDOS
+from csi_agent.teaching.site import fitting, store
 from daemons import until
 from signals import Levels, Live
 

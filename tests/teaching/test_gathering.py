@@ -2,12 +2,12 @@ from itertools import islice
 
 import pytest
 
-from csi_agent import labels_table
+from csi_agent.common.label import EMPTY, Label
 from csi_agent.errors import UserError
-from csi_agent.label import EMPTY, Label
+from csi_agent.input.simulator import Simulation
 from csi_agent.sensing import recorded
 from csi_agent.sensing.receiver import Receivers
-from csi_agent.simulator import Simulation
+from csi_agent.teaching import labels_table
 from csi_agent.teaching.gathering import Gathering
 from signals import AP, STRAY, cuts, gather, steady
 from support import data

@@ -2,11 +2,11 @@ from itertools import islice
 
 import pytest
 
-from csi_agent import labels_table
-from csi_agent.label import Label
+from csi_agent.common.label import Label
+from csi_agent.input.simulator import Simulation
 from csi_agent.sensing import recorded
 from csi_agent.sensing.receiver import Receivers
-from csi_agent.simulator import Simulation
+from csi_agent.teaching import labels_table
 from csi_agent.teaching.placement import Placement, readings
 from signals import Live
 from support import data

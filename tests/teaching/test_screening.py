@@ -6,17 +6,17 @@ from itertools import chain, islice
 
 import pytest
 
-from csi_agent import labels_table, methods
+from csi_agent.common.label import EMPTY, Label
 from csi_agent.errors import Refused
-from csi_agent.label import EMPTY, Label
-from csi_agent.room import Room
+from csi_agent.estimating import methods
+from csi_agent.input.simulator import Simulation
 from csi_agent.sensing import recorded
 from csi_agent.sensing.receiver import Receivers
-from csi_agent.simulator import Simulation
-from csi_agent.site import store
-from csi_agent.teaching import screening
+from csi_agent.serving.room import Room
+from csi_agent.teaching import labels_table, screening
 from csi_agent.teaching.changes import teach
 from csi_agent.teaching.gathering import Gathering
+from csi_agent.teaching.site import store
 from signals import cuts
 from support import data
 

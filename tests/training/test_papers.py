@@ -4,7 +4,7 @@ import torch
 from torch import nn
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
-from csi_agent.simulator import Simulation
+from csi_agent.input.simulator import Simulation
 from csi_training import scenes, trainers
 from csi_training.job import Job
 from csi_training.papers import cnn, maml

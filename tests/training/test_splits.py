@@ -1,4 +1,4 @@
-from csi_agent.label import Label
+from csi_agent.common.label import Label
 from csi_training.recordings import Recording
 from csi_training.splits import GAP_S, split
 

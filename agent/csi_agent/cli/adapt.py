@@ -6,16 +6,17 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from csi_agent import labels_table, methods
 from csi_agent.cli.guide import Terminal, add_timing_arguments, teach_room
 from csi_agent.cli.progress import follow, succeeded, tell
 from csi_agent.cli.replay import add_recording_arguments, note_skipped
 from csi_agent.cli.status import add_room_arguments, connect, printable
+from csi_agent.common.label import Label, add_label_arguments, label_from_arguments
+from csi_agent.common.link import Link, parse_sender
+from csi_agent.common.schema import plain_name
 from csi_agent.errors import Refused, UserError
-from csi_agent.label import Label, add_label_arguments, label_from_arguments
-from csi_agent.link import Link, parse_sender
+from csi_agent.estimating import methods
 from csi_agent.report import Listing
-from csi_agent.schema import plain_name
+from csi_agent.teaching import labels_table
 
 if TYPE_CHECKING:  # Through the daemon, it should not wait for NumPy.
     from csi_agent.sensing.recorded import Paths
@@ -92,8 +93,8 @@ def _check_options(args: argparse.Namespace, label: Label | None) -> None:
 
 
 def _teach_from_files(args: argparse.Namespace, label: Label) -> None:
-    from csi_agent.site import store
     from csi_agent.teaching import changes
+    from csi_agent.teaching.site import store
 
     method = methods.load(args.model)
     links = {} if args.fresh else changes.links_to_keep(store.contents(args.site), label, args.add)
@@ -103,8 +104,8 @@ def _teach_from_files(args: argparse.Namespace, label: Label) -> None:
 
 def _teach_from_table(args: argparse.Namespace) -> None:
     """Each recording is a visit. One that is refused is left out, and the others are taught."""
-    from csi_agent.site import store
     from csi_agent.teaching import changes
+    from csi_agent.teaching.site import store
 
     method, recordings = methods.load(args.model), labels_table.of_room(args.data, args.room)
     for path in (path for recording in recordings for path in recording.paths.values()):
@@ -184,8 +185,8 @@ def _fine_tune(args: argparse.Namespace, label: Label | None) -> None:
 
 def _list(args: argparse.Namespace) -> None:
     if args.site:
-        from csi_agent.site import store
         from csi_agent.teaching.guide import Offers
+        from csi_agent.teaching.site import store
 
         with store.reading(args.site) as site:
             entries, links = Offers(site.manifest).entries(), site.manifest.contents.links

@@ -5,8 +5,8 @@ import argparse
 from csi_agent.cli.guide import Terminal, add_timing_arguments
 from csi_agent.cli.progress import follow, succeeded
 from csi_agent.cli.status import add_room_arguments
+from csi_agent.common.label import add_label_arguments, label_from_arguments
 from csi_agent.errors import UserError
-from csi_agent.label import add_label_arguments, label_from_arguments
 from csi_agent.report import Progress
 
 

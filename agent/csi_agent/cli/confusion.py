@@ -11,19 +11,20 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from csi_agent import labels_table, methods
 from csi_agent.cli.status import printable
 from csi_agent.cli.train import check_folder
+from csi_agent.common.label import Label
 from csi_agent.errors import UserError
-from csi_agent.features.sample import Sample
-from csi_agent.label import Label
-from csi_agent.labels_table import Recording
-from csi_agent.methods.contract import Method
-from csi_agent.room import Room
+from csi_agent.estimating import methods
+from csi_agent.estimating.contract import Method
 from csi_agent.sensing import recorded
+from csi_agent.sensing.features.sample import Sample
 from csi_agent.sensing.receiver import Receivers
-from csi_agent.site import store
+from csi_agent.serving.room import Room
+from csi_agent.teaching import labels_table
+from csi_agent.teaching.labels_table import Recording
 from csi_agent.teaching.scoring import Tally, grace_s
+from csi_agent.teaching.site import store
 
 FORMAT = 1
 

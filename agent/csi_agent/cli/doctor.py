@@ -9,14 +9,14 @@ from itertools import islice
 from csi_agent import config
 from csi_agent.cli.run import add_source_arguments
 from csi_agent.cli.status import add_socket_argument, printable
-from csi_agent.doctor import examine, host, placement
-from csi_agent.doctor.finding import FAULT, PLACEMENT, WARNING, Finding
-from csi_agent.doctor.listening import listen
+from csi_agent.common.link import parse_sender
+from csi_agent.common.schema import whole_number
 from csi_agent.errors import UserError
-from csi_agent.link import parse_sender
-from csi_agent.recorder.tap import Tap, open_tap
-from csi_agent.schema import whole_number
 from csi_agent.teaching.placement import INSTRUCTION, MIN_S, readings
+from csi_agent.tools.doctor import examine, host, placement
+from csi_agent.tools.doctor.finding import FAULT, PLACEMENT, WARNING, Finding
+from csi_agent.tools.doctor.listening import listen
+from csi_agent.tools.recorder.tap import Tap, open_tap
 
 LISTEN_S, WALK_S = 6, 30
 WIDTH, INDENT = 100, 21

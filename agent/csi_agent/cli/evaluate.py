@@ -7,7 +7,7 @@ from pathlib import Path
 
 from csi_agent.cli.train import add_job_arguments, at_least, check_folder, training
 from csi_agent.errors import UserError
-from csi_agent.methods import METHODS
+from csi_agent.estimating.methods import METHODS
 from csi_agent.model import Model
 
 FORMAT = 1

@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 
 from csi_agent.cli.progress import POLL_S, follow, succeeded
 from csi_agent.cli.status import connect, printable
+from csi_agent.common.label import MAX_COUNT, Label, parse_position
+from csi_agent.common.schema import whole_number
 from csi_agent.errors import Refused, UserError
-from csi_agent.label import MAX_COUNT, Label, parse_position
 from csi_agent.report import ACTIVE, Action, Guide, Progress
-from csi_agent.schema import whole_number
 
 T = TypeVar("T")
 

@@ -8,11 +8,11 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
 
-from csi_agent import paths
 from csi_agent.cli.status import add_socket_argument, printable
 from csi_agent.client import Client, NoDaemon
+from csi_agent.config import paths
 from csi_agent.errors import UserError
-from csi_agent.history import periods, table
+from csi_agent.serving.history import periods, table
 
 HEADINGS: tuple[str, ...] = ("coverage", "in use", "mean", "peak")
 FORMATS = {"mean_count": ".1f", "peak_count": "d", "uses": "d"}  # The rest are shares or seconds.
@@ -98,7 +98,7 @@ def _open(args: argparse.Namespace, parts: ExitStack) -> Ask:
         if os.geteuid() == 0 and paths.SYSTEM_CONFIG.exists():
             config_file = paths.SYSTEM_CONFIG
     from csi_agent import config
-    from csi_agent.history import offline
+    from csi_agent.serving.history import offline
 
     settings = config.load(
         config_file, site=args.site, rooms=args.rooms, history={"file": args.file}

@@ -10,11 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import csi_agent
-from csi_agent import config, paths
+from csi_agent import config
+from csi_agent.config import paths
 from csi_agent.errors import UserError
-from csi_agent.sources.spec import Spec
+from csi_agent.input.sources.spec import Spec
 
-SAMPLE = Path(csi_agent.__file__).with_name("sample_config.toml")
+SAMPLE = Path(csi_agent.__file__).with_name("config") / "sample.toml"
 INSTANCE = re.compile(r"(?!csi-agent$)[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 
 
@@ -72,7 +73,7 @@ def _instance(file: Path) -> str | None:
 
 
 def _sample(room: str, rooms: str | None, sources: list[str], instance: str | None) -> str:
-    from csi_agent.daemon.receivers import open_sources
+    from csi_agent.serving.daemon.receivers import open_sources
 
     forwarded = any(Spec.parse(source).kind == "forwarder" for source in sources)
     secret = secrets.token_hex(16) if forwarded else None

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from csi_agent import losses
+from csi_agent.common import losses
 from csi_agent.errors import UserError
 
 if TYPE_CHECKING:

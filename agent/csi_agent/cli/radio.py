@@ -9,8 +9,8 @@ from pathlib import Path
 import csi_agent
 from csi_agent import config
 from csi_agent.errors import UserError
-from csi_agent.radios import KINDS
-from csi_agent.sources.spec import Spec
+from csi_agent.input.radios import KINDS
+from csi_agent.input.sources.spec import Spec
 
 SCRIPT = Path(csi_agent.__file__).with_name("firmware_hooks") / "radio"
 RADIOS = {name: kind for name, kind in KINDS.items() if not kind.played}

@@ -10,12 +10,12 @@ from pathlib import Path
 from csi_agent import config
 from csi_agent.cli.run import add_source_arguments
 from csi_agent.cli.status import add_socket_argument
-from csi_agent.daemon.inbox import QUEUE_FULL
+from csi_agent.common.label import add_label_arguments, label_from_arguments
+from csi_agent.common.schema import plain_name, whole_number
 from csi_agent.errors import UserError
-from csi_agent.label import add_label_arguments, label_from_arguments
-from csi_agent.recorder.files import Recorder
-from csi_agent.recorder.tap import Tap, open_tap
-from csi_agent.schema import plain_name, whole_number
+from csi_agent.serving.daemon.inbox import QUEUE_FULL
+from csi_agent.tools.recorder.files import Recorder
+from csi_agent.tools.recorder.tap import Tap, open_tap
 
 MAX_SECONDS = 86_400
 SILENCE_S = 10

@@ -8,12 +8,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from csi_agent import methods
 from csi_agent.cli.status import describe, printable
-from csi_agent.controls import add_control_arguments, given
-from csi_agent.labels_table import as_text
-from csi_agent.link import parse_sender
+from csi_agent.common.controls import add_control_arguments, given
+from csi_agent.common.link import parse_sender
+from csi_agent.estimating import methods
 from csi_agent.report import ReceiverHealth, Report
+from csi_agent.teaching.labels_table import as_text
 
 if TYPE_CHECKING:
     from csi_agent.formats import Capture
@@ -48,10 +48,10 @@ def add_recording_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from csi_agent.room import Room
     from csi_agent.sensing import recorded
     from csi_agent.sensing.pipeline import Pipeline
-    from csi_agent.site import store
+    from csi_agent.serving.room import Room
+    from csi_agent.teaching.site import store
 
     if args.site:
         store.require(args.site)

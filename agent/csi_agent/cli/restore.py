@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from csi_agent.cli.status import printable
-from csi_agent.home import backup
+from csi_agent.serving.home import backup
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

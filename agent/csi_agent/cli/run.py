@@ -3,10 +3,11 @@
 import argparse
 from pathlib import Path
 
-from csi_agent import config, paths
-from csi_agent.controls import add_control_arguments
-from csi_agent.daemon.footprint import spare_openssl
-from csi_agent.radios import KINDS
+from csi_agent import config
+from csi_agent.common.controls import add_control_arguments
+from csi_agent.config import paths
+from csi_agent.input.radios import KINDS
+from csi_agent.serving.daemon.footprint import spare_openssl
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -60,7 +61,7 @@ def run(args: argparse.Namespace) -> None:
     # Only now, so that --help and a mistake in the settings do not wait for NumPy.
     import asyncio
 
-    from csi_agent.daemon import logs, receivers, service
+    from csi_agent.serving.daemon import logs, receivers, service
 
     logs.set_up()
     file = Path(args.config) if args.config else None

@@ -3,7 +3,7 @@
 import argparse
 
 from csi_agent.cli.status import add_room_arguments, connect, describe_settings
-from csi_agent.controls import add_control_arguments, given
+from csi_agent.common.controls import add_control_arguments, given
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,13 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from csi_agent import labels_table
+from csi_agent.common.label import STILL, Label, add_label_arguments, label_from_arguments
 from csi_agent.errors import UserError
-from csi_agent.label import STILL, Label, add_label_arguments, label_from_arguments
+from csi_agent.teaching import labels_table
 
 if TYPE_CHECKING:
-    from csi_agent.batch import Batch
-    from csi_agent.simulator import Simulation
+    from csi_agent.common.batch import Batch
+    from csi_agent.input.simulator import Simulation
 
 LIMITS = {
     "seconds": (1, 86_400),
@@ -71,7 +71,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _stage(args: argparse.Namespace, label: Label) -> "Simulation":
-    from csi_agent.simulator import Simulation
+    from csi_agent.input.simulator import Simulation
 
     simulation = Simulation(args.seed, args.radio, receivers=args.receivers, rate_hz=args.rate)
     if args.drift:

@@ -4,7 +4,7 @@ import argparse
 import json
 
 from csi_agent.client import Client
-from csi_agent.controls import Settings
+from csi_agent.common.controls import Settings
 from csi_agent.report import ACTIVE, HINTS, Report, count_text, people
 
 BASES = {"moving": "moving", "breathing": "still, breathing", "held": "held, no sign of life"}

@@ -9,8 +9,8 @@ from pathlib import Path
 from types import ModuleType
 
 from csi_agent.errors import UserError
-from csi_agent.features.moments import DOMAINS, MOMENTS
-from csi_agent.methods import METHODS
+from csi_agent.estimating.methods import METHODS
+from csi_agent.sensing.features.moments import DOMAINS, MOMENTS
 
 EXTRA = ("torch", "matplotlib", "ai_edge_litert")
 # An option -> the modules whose methods take it.

@@ -9,11 +9,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from numpy.typing import ArrayLike
 
-from csi_agent.batch import TONE_SPACING_HZ, Batch, Chunk, Layout, joined
+from csi_agent.common.batch import TONE_SPACING_HZ, Batch, Chunk, Layout, joined
+from csi_agent.common.link import format_sender, parse_sender
 from csi_agent.errors import UserError
 from csi_agent.formats import packing, recording
 from csi_agent.formats.capture import Capture
-from csi_agent.link import format_sender, parse_sender
 
 CHUNK_BYTES = 1 << 20
 

@@ -1,6 +1,6 @@
 """ath9k, with the Atheros CSI Tool."""
 
-from csi_agent.batch import Layout
+from csi_agent.common.batch import Layout
 from csi_agent.formats.decoder import StreamDecoder
 from csi_agent.formats.tones import USED, Kind
 from csi_agent.native import lib

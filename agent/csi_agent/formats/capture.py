@@ -13,7 +13,7 @@ from typing import Protocol
 
 import numpy as np
 
-from csi_agent.batch import Batch, Chunk
+from csi_agent.common.batch import Batch, Chunk
 from csi_agent.errors import UserError
 from csi_agent.formats import atheros, feitcsi, intel5300, nexmon, picoscenes, recording, text
 from csi_agent.formats.decoder import AMPLITUDES, CUT_SHORT, DAMAGED, NO_CSI, Packed, StreamDecoder

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from csi_agent.batch import Batch, Chunk, Layout
+from csi_agent.common.batch import Batch, Chunk, Layout
 from csi_agent.formats.tones import Kind
 from csi_agent.native import ffi, floats, lib
 

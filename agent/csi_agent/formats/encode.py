@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from csi_agent.batch import Batch
+from csi_agent.common.batch import Batch
 
 # Near the start of a file, this says that no radio measured it.
 SIMULATED_MARK = b"simulated by csi-agent"

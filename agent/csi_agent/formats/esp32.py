@@ -6,7 +6,7 @@ channel. So only a buffer's first training field is valid, and only the tones of
 
 import numpy as np
 
-from csi_agent.batch import TONE_SPACING_HZ, Layout
+from csi_agent.common.batch import TONE_SPACING_HZ, Layout
 from csi_agent.formats.decoder import StreamDecoder
 from csi_agent.formats.tones import LEGACY, USED, Kind, both_sides, fft_order, span
 from csi_agent.native import lib

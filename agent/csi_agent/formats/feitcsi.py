@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from csi_agent.batch import TONE_SPACING_HZ, Layout
+from csi_agent.common.batch import TONE_SPACING_HZ, Layout
 from csi_agent.formats.decoder import StreamDecoder
 from csi_agent.formats.tones import LEGACY, PILOTS, USED, Kind, both_sides, span
 from csi_agent.native import lib

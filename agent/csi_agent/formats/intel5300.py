@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from csi_agent.batch import Layout
+from csi_agent.common.batch import Layout
 from csi_agent.formats.decoder import StreamDecoder
 from csi_agent.formats.tones import Kind, both_sides
 from csi_agent.native import lib

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from csi_agent.batch import Chunk, Layout
+from csi_agent.common.batch import Chunk, Layout
 from csi_agent.formats.decoder import PacketQueue
 from csi_agent.formats.tones import Kind, fft_tones
 from csi_agent.native import lib

@@ -6,9 +6,9 @@ from typing import Any
 import msgpack
 import numpy as np
 
-from csi_agent.batch import Batch, Chunk, Layout
+from csi_agent.common.batch import Batch, Chunk, Layout
+from csi_agent.common.losses import UNUSABLE
 from csi_agent.errors import UserError
-from csi_agent.losses import UNUSABLE
 
 MAX_TONES, MAX_ANTENNAS, MAX_BATCHES = 4096, 8, 4096
 MAX_SECONDS, MAX_VALUE = 1e10, 1e15  # Beyond these, later arithmetic would overflow.

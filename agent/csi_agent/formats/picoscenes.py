@@ -1,6 +1,6 @@
 """PicoScenes' .csi files, from the Intel 5300, the QCA9300 and the AX200 and AX210."""
 
-from csi_agent.batch import Layout
+from csi_agent.common.batch import Layout
 from csi_agent.formats import atheros, feitcsi, intel5300
 from csi_agent.formats.decoder import StreamDecoder
 from csi_agent.formats.tones import Kind

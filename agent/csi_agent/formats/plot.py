@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from csi_agent.batch import Batch
+from csi_agent.common.batch import Batch
 from csi_agent.errors import UserError
-from csi_agent.features.sanitise import sanitise
 from csi_agent.formats.arrays import valid_tones
 from csi_agent.formats.summary import Series, Summary, printable
+from csi_agent.sensing.features.sanitise import sanitise
 
 COLUMNS = 1200
 SHORT_GAP_S = 0.25  # A packet stands for this long, so that only real silence is left blank.

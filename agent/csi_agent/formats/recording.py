@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from csi_agent.batch import Chunk
+from csi_agent.common.batch import Chunk
 from csi_agent.errors import UserError
 from csi_agent.formats.decoder import CUT_SHORT, DAMAGED
 from csi_agent.formats.encode import SIMULATED_MARK

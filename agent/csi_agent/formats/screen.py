@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from csi_agent import losses
-from csi_agent.batch import Batch
+from csi_agent.common import losses
+from csi_agent.common.batch import Batch
 
 FROZEN_AFTER = 6  # packets
 FROZEN_PATTERNS = 2  # A stuck ESP32-C5 can swap between two buffers.

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from csi_agent.batch import Batch, Chunk
+from csi_agent.common.batch import Batch, Chunk
+from csi_agent.common.link import format_sender
 from csi_agent.formats.capture import Capture
 from csi_agent.formats.screen import Screen
-from csi_agent.link import format_sender
 
 MAX_SERIES = 4096  # A passive listener hears a new, garbled address with every errored frame.
 LISTED = 10

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csi_agent import losses
-from csi_agent.batch import TONE_SPACING_HZ, Layout
+from csi_agent.common import losses
+from csi_agent.common.batch import TONE_SPACING_HZ, Layout
 from csi_agent.native import lib
 
 _FAULTS = {lib.ERRORED: losses.ERRORED, lib.INCOMPLETE: losses.INCOMPLETE}

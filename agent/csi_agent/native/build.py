@@ -21,7 +21,7 @@ for header in API:
 builder.set_source(
     "csi_agent.native._helper",
     "\n".join(f'#include "api/{header.name}"' for header in API),
-    sources=[str(path) for path in (*sorted(HERE.glob("*.c")), HMAC)],
+    sources=[str(path) for path in (*sorted(HERE.glob("*/*.c")), HMAC)],
     depends=[str(path) for path in HERE.rglob("*.h")],
     include_dirs=[str(HERE)],
     libraries=["m"],

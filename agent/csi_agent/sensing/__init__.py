@@ -1,1 +1,1 @@
-"""From chunks of packets to one second of features at a time: timeline, receivers, roster."""
+"""Step 2: from batches of packets to one second of features at a time."""

@@ -4,9 +4,9 @@ from collections.abc import Container
 
 import numpy as np
 
-from csi_agent import losses
-from csi_agent.batch import Batch, Layout
-from csi_agent.features.sample import MAX_PACKETS
+from csi_agent.common import losses
+from csi_agent.common.batch import Batch, Layout
+from csi_agent.sensing.features.sample import MAX_PACKETS
 
 MAX_HELD_PACKETS = 1200  # Thinning here costs a copy, so the common 1 kHz is spared it.
 MAX_HELD_BYTES = 5 << 20

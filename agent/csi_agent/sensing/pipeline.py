@@ -3,9 +3,9 @@
 from collections.abc import Awaitable, Collection, Iterable, Iterator, Mapping
 from typing import Any, Protocol
 
-from csi_agent.batch import Chunk
-from csi_agent.link import Link
-from csi_agent.methods.contract import Method
+from csi_agent.common.batch import Chunk
+from csi_agent.common.link import Link
+from csi_agent.estimating.contract import Method
 from csi_agent.report import Report
 from csi_agent.sensing.receiver import Observation, Receivers
 from csi_agent.sensing.timeline import Cut, Timeline

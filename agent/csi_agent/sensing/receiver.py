@@ -3,13 +3,13 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from csi_agent import losses
-from csi_agent.features.recent import HOLD_S, Recent
-from csi_agent.features.sample import Features, Sample
+from csi_agent.common import losses
+from csi_agent.common.link import Link
+from csi_agent.estimating.contract import Method
 from csi_agent.formats.screen import Screen
-from csi_agent.link import Link
-from csi_agent.methods.contract import Method
 from csi_agent.sensing.arrivals import Arrivals, Series
+from csi_agent.sensing.features.recent import HOLD_S, Recent
+from csi_agent.sensing.features.sample import Features, Sample
 from csi_agent.sensing.senders import Senders, is_mixed
 from csi_agent.sensing.thinning import View, thin, view_of
 from csi_agent.sensing.timeline import FORGET_S

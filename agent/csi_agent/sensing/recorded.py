@@ -5,8 +5,8 @@ from itertools import chain, islice
 from pathlib import Path
 
 from csi_agent.errors import UserError
-from csi_agent.features.sample import Sample
 from csi_agent.formats import Capture
+from csi_agent.sensing.features.sample import Sample
 from csi_agent.sensing.receiver import Receivers
 from csi_agent.sensing.timeline import MAX_RECEIVERS, Cut, Timeline
 

@@ -3,11 +3,11 @@
 from collections import Counter, deque
 from collections.abc import Collection, Mapping
 
-from csi_agent import losses
-from csi_agent.features.recent import HOLD_S
-from csi_agent.link import Link, format_sender
-from csi_agent.methods.contract import Second
+from csi_agent.common import losses
+from csi_agent.common.link import Link, format_sender
+from csi_agent.estimating.contract import Second
 from csi_agent.report import ReceiverHealth, Signal
+from csi_agent.sensing.features.recent import HOLD_S
 from csi_agent.sensing.pairing import Members, board_of, pair
 from csi_agent.sensing.receiver import Observation
 from csi_agent.sensing.timeline import FORGET_S, MAX_RECEIVERS

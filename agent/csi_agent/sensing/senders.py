@@ -6,8 +6,8 @@ a still room would look crowded.
 
 import numpy as np
 
-from csi_agent.features.sample import Sample
 from csi_agent.native import ffi, floats, lib
+from csi_agent.sensing.features.sample import Sample
 
 
 def is_mixed(radio: str, sender: int) -> bool:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csi_agent.batch import TONE_SPACING_HZ, Layout
-from csi_agent.features.sample import MAX_PACKETS, MAX_TONES, Sample
-from csi_agent.link import Link
+from csi_agent.common.batch import TONE_SPACING_HZ, Layout
+from csi_agent.common.link import Link
 from csi_agent.sensing.arrivals import Part, Series
+from csi_agent.sensing.features.sample import MAX_PACKETS, MAX_TONES, Sample
 
 MAX_ODD_TONES = 2  # by which two sets of tones may differ and still be one link's
 

@@ -12,7 +12,7 @@ from math import floor, inf, isfinite
 
 import numpy as np
 
-from csi_agent.batch import Batch, Chunk
+from csi_agent.common.batch import Batch, Chunk
 from csi_agent.sensing.arrivals import Arrivals
 
 MAX_RECEIVERS = 64

@@ -1,1 +1,1 @@
-"""From what an installer says and does to a changed site: lessons, their checks, and the guide."""
+"""Step 4: from what an installer says and does to a changed site: lessons, checks and the guide."""

@@ -8,15 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from csi_agent.common.label import EMPTY, Label
+from csi_agent.common.link import Link
 from csi_agent.errors import Refused, UserError
-from csi_agent.label import EMPTY, Label
-from csi_agent.link import Link
-from csi_agent.methods.contract import Head, Lesson, Method
-from csi_agent.site import fitting
-from csi_agent.site.manifest import Change, Contents, Visit
-from csi_agent.site.store import Site, require, writing
+from csi_agent.estimating.contract import Head, Lesson, Method
 from csi_agent.teaching import scoring, screening
 from csi_agent.teaching.gathering import Gathered
+from csi_agent.teaching.site import fitting
+from csi_agent.teaching.site.manifest import Change, Contents, Visit
+from csi_agent.teaching.site.store import Site, require, writing
 
 MAX_LABELS, MAX_VISITS, MAX_UNDOS = 256, 1024, 20
 MAX_TRIED = 16  # lessons of one change; each try costs more as the site grows

@@ -3,16 +3,16 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from csi_agent.common.label import Label
+from csi_agent.common.link import Link
 from csi_agent.errors import UserError
-from csi_agent.label import Label
-from csi_agent.link import Link
-from csi_agent.methods.contract import Method
+from csi_agent.estimating.contract import Method
 from csi_agent.report import Score
-from csi_agent.site.manifest import Contents
 from csi_agent.teaching import changes
 from csi_agent.teaching.changes import Outcome
 from csi_agent.teaching.gathering import MAX_BYTES, Gathered, Gathering
 from csi_agent.teaching.scoring import Tally
+from csi_agent.teaching.site.manifest import Contents
 
 REFUSED = "refused"  # the draft in which a lone lesson waits, in case the user insists on it
 GOOD_SHARE = 0.8  # of a check's seconds that are right

@@ -12,9 +12,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict
 
+from csi_agent.common.label import WALKING, Label
 from csi_agent.errors import Refused, UserError, quoted
-from csi_agent.label import WALKING, Label
-from csi_agent.methods.contract import Method
+from csi_agent.estimating.contract import Method
 from csi_agent.report import (
     ACTIVE,
     Action,
@@ -26,14 +26,14 @@ from csi_agent.report import (
 )
 from csi_agent.sensing.pairing import Members
 from csi_agent.sensing.receiver import Observation
-from csi_agent.site.keeper import Keeper
-from csi_agent.site.manifest import Manifest
 from csi_agent.teaching import changes, placement
 from csi_agent.teaching.changes import Outcome
 from csi_agent.teaching.draft import REFUSED, Draft
 from csi_agent.teaching.gathering import SAMPLES, Gathering
 from csi_agent.teaching.guide import CHECK_SAMPLES, PLACEMENT_S, Offers
 from csi_agent.teaching.scoring import Tally, grace_s
+from csi_agent.teaching.site.keeper import Keeper
+from csi_agent.teaching.site.manifest import Manifest
 
 STALL_S = 20  # without a sample
 PATIENCE = 5  # seconds allowed per sample

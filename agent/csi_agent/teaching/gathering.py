@@ -6,17 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from csi_agent import losses
+from csi_agent.common import losses
+from csi_agent.common.label import EMPTY, Label
+from csi_agent.common.link import Link
+from csi_agent.common.schema import whole_number
 from csi_agent.errors import Refused
-from csi_agent.features.recent import HOLD_S
-from csi_agent.label import EMPTY, Label
-from csi_agent.link import Link
-from csi_agent.schema import whole_number
+from csi_agent.sensing.features.recent import HOLD_S
 from csi_agent.sensing.pairing import Members, board_of, pair
 from csi_agent.sensing.receiver import Observation
-from csi_agent.site.manifest import Level
-from csi_agent.site.packing import pack_sample
 from csi_agent.teaching.screening import Motion
+from csi_agent.teaching.site.manifest import Level
+from csi_agent.teaching.site.packing import pack_sample
 
 SAMPLES, MIN_SAMPLES, MAX_SAMPLES = 50, 5, 3600
 MAX_BYTES = 256 << 20

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-from csi_agent.label import EMPTY, STILL, WALKING, Label
+from csi_agent.common.label import EMPTY, STILL, WALKING, Label
 from csi_agent.report import Action, LabelEntry
-from csi_agent.site.manifest import Manifest
 from csi_agent.teaching import placement, screening
 from csi_agent.teaching.changes import WITHOUT_EMPTY, effect
 from csi_agent.teaching.draft import Draft
 from csi_agent.teaching.gathering import SAMPLES
+from csi_agent.teaching.site.manifest import Manifest
 
 LEAVING_S, SETTLING_S = 15, 5  # countdowns
 CHECK_SAMPLES, PLACEMENT_S = 30, 60

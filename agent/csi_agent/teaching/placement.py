@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import numpy as np
 
-from csi_agent.batch import Chunk
-from csi_agent.features.recent import HOLD_S
-from csi_agent.features.window import Window
+from csi_agent.common.batch import Chunk
 from csi_agent.report import Meter, MeterReading, Verdict
+from csi_agent.sensing.features.recent import HOLD_S
+from csi_agent.sensing.features.window import Window
 from csi_agent.sensing.receiver import Observation, Receivers
 from csi_agent.sensing.timeline import Timeline
 

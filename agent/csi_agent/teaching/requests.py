@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypedDict
 
-from csi_agent.controls import Settings
-from csi_agent.label import MAX_COUNT, LabelFields
-from csi_agent.schema import Name, Within, check
+from csi_agent.common.controls import Settings
+from csi_agent.common.label import MAX_COUNT, LabelFields
+from csi_agent.common.schema import Name, Within, check
 from csi_agent.teaching.gathering import MAX_SAMPLES, MIN_SAMPLES
 
 MAX_DELAY_S = 3600

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from math import dist
 from statistics import fmean
 
-from csi_agent.label import Label, Position
-from csi_agent.methods.contract import Head, Lesson, Method
+from csi_agent.common.label import Label, Position
+from csi_agent.estimating.contract import Head, Lesson, Method
 from csi_agent.report import Occupancy, answered, no_answer
 
 GRACE_S = 10  # An answer takes some seconds to settle, so a visit's first are not scored.

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from csi_agent.features.sample import Sample
-from csi_agent.features.window import Window
-from csi_agent.label import EMPTY, STILL, Label
+from csi_agent.common.label import EMPTY, STILL, Label
 from csi_agent.native import lib
-from csi_agent.site.manifest import Level, Visit
+from csi_agent.sensing.features.sample import Sample
+from csi_agent.sensing.features.window import Window
+from csi_agent.teaching.site.manifest import Level, Visit
 
 # In an empty room, a second is movement if it rises over the lesson's quiet ones by a margin,
 # which grows with their spread, and if noise does not explain it.

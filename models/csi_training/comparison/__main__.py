@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from csi_agent.methods import METHODS
+from csi_agent.estimating.methods import METHODS
 from csi_agent.model import Model
 from csi_training import evaluation, files, scoring, trainers
 from csi_training.comparison import rows, setups

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from csi_agent.simulator import Simulation
+from csi_agent.input.simulator import Simulation
 from csi_training import recordings, scenes
 from csi_training.evaluation import SAMPLES
 from csi_training.recordings import Recording

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from csi_agent.estimator.tuning import Tuning
-from csi_agent.label import STILL, WALKING
+from csi_agent.common.label import STILL, WALKING
+from csi_agent.estimating.meta.tuning import Tuning
 from csi_training import loop
 from csi_training.job import Job, Trained
 from csi_training.meta import crowds, days, embedding, presence

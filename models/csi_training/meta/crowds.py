@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from csi_agent.estimator import inputs
-from csi_agent.estimator.network import MOST_PEOPLE
-from csi_agent.features.sample import Sample
-from csi_agent.features.window import Window
+from csi_agent.estimating.meta import inputs
+from csi_agent.estimating.meta.network import MOST_PEOPLE
 from csi_agent.native import lib
+from csi_agent.sensing.features.sample import Sample
+from csi_agent.sensing.features.window import Window
 from csi_training.meta.rooms import some_room
 from csi_training.meta.stages import Stage
 from csi_training.recordings import Recording

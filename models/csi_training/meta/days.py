@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from csi_agent.estimator import inputs
-from csi_agent.estimator.presence import BLOCK_S, EMPTY, STILL, WALKING
-from csi_agent.features.window import Window
+from csi_agent.estimating.meta import inputs
+from csi_agent.estimating.meta.presence import BLOCK_S, EMPTY, STILL, WALKING
+from csi_agent.sensing.features.window import Window
 from csi_training.meta.rooms import around, some_rate, some_room, sometimes
 from csi_training.meta.stages import RecordedStage, Stage, Takes
 from csi_training.recordings import Recording

@@ -12,8 +12,8 @@ import torch
 from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from csi_agent.estimator import inputs, network
-from csi_agent.estimator.presence import BLOCK_S, EMPTY, STILL, WALKING
+from csi_agent.estimating.meta import inputs, network
+from csi_agent.estimating.meta.presence import BLOCK_S, EMPTY, STILL, WALKING
 from csi_training.meta.days import DAY_S, Day
 from csi_training.meta.rooms import any_of
 from csi_training.meta.towers import OUTPUT_SCALE, Sensing

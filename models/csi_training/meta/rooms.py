@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from csi_agent.simulator import Conditions, Simulation
+from csi_agent.input.simulator import Conditions, Simulation
 from csi_training.scenes import TRAINING_SEEDS
 
 T = TypeVar("T")

@@ -6,8 +6,8 @@ python -m csi_training.meta.shipped ROOMS/labels.csv OUT.tflite [--seed N]
 import argparse
 from pathlib import Path
 
-from csi_agent import labels_table
 from csi_agent.sensing.recorded import samples
+from csi_agent.teaching import labels_table
 from csi_training import files, trainers
 from csi_training.job import Job
 from csi_training.recordings import Recording

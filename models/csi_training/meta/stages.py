@@ -6,11 +6,11 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from csi_agent.estimator.presence import EMPTY, STILL, WALKING
-from csi_agent.features.grid import evenly
-from csi_agent.features.sample import Sample
-from csi_agent.simulator import Simulation
-from csi_agent.simulator.propagation import gaussian
+from csi_agent.estimating.meta.presence import EMPTY, STILL, WALKING
+from csi_agent.input.simulator import Simulation
+from csi_agent.input.simulator.propagation import gaussian
+from csi_agent.sensing.features.grid import evenly
+from csi_agent.sensing.features.sample import Sample
 from csi_training.meta.rooms import any_of
 
 Takes = Sequence[Sequence[Sample]]

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from csi_agent.estimator import inputs
-from csi_agent.estimator.inputs import CHANGE_AT, CONTEXT_AT, FAST, LEVELS_AT, SLOW, WANDER
+from csi_agent.estimating.meta import inputs
+from csi_agent.estimating.meta.inputs import CHANGE_AT, CONTEXT_AT, FAST, LEVELS_AT, SLOW, WANDER
 from csi_agent.native import lib
 
 OUTPUT_SCALE = 12  # Outputs are stored over this, so that a small step of training moves them.

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from csi_agent.features.packet import LINKS, TONES, PacketFrontEnd
+from csi_agent.estimating.papers.receivers import always_heard
+from csi_agent.estimating.papers.voting import truth
 from csi_agent.model import Model
 from csi_agent.model.graph import read_graph
-from csi_agent.papers.receivers import always_heard
-from csi_agent.papers.voting import truth
+from csi_agent.sensing.features.packet import LINKS, TONES, PacketFrontEnd
 from csi_training.job import Job, Trained
 from csi_training.papers import examples, maml
 from csi_training.papers.examples import Examples

@@ -6,10 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from csi_agent.features.moments import MomentsFrontEnd
+from csi_agent.estimating.papers.ensemble import WIDTH, taught_windows
+from csi_agent.estimating.papers.voting import truth
 from csi_agent.model import Model
-from csi_agent.papers.ensemble import WIDTH, taught_windows
-from csi_agent.papers.voting import truth
+from csi_agent.sensing.features.moments import MomentsFrontEnd
 from csi_training.job import Job, Trained
 from csi_training.papers import examples
 from csi_training.papers.examples import Examples

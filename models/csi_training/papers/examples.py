@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from csi_agent.errors import UserError
-from csi_agent.features.sample import FrontEnd
-from csi_agent.methods.contract import Lesson
-from csi_agent.papers.voting import truth
+from csi_agent.estimating.contract import Lesson
+from csi_agent.estimating.papers.voting import truth
+from csi_agent.sensing.features.sample import FrontEnd
 from csi_training import scenes
 from csi_training.job import Job
 from csi_training.loop import device

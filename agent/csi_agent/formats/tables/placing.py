@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from csi_agent import losses
-from csi_agent.batch import Batch, Chunk, Layout, joined
+from csi_agent.common import losses
+from csi_agent.common.batch import Batch, Chunk, Layout, joined
 from csi_agent.formats import nexmon
 from csi_agent.formats.screen import JUNK, NULL_AFTER
 from csi_agent.formats.tones import Kind

@@ -9,7 +9,7 @@ from math import nan
 
 import numpy as np
 
-from csi_agent.batch import Chunk
+from csi_agent.common.batch import Chunk
 from csi_agent.formats import esp32
 from csi_agent.formats.decoder import DAMAGED, UNRELATED, PacketQueue
 from csi_agent.formats.tables import cells, clocks, names, values

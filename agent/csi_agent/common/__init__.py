@@ -1,0 +1,1 @@
+"""What flows between the steps (batches, links, labels), and the checks on outside data."""

@@ -1,0 +1,1 @@
+"""Step 3: from seconds of features to answers, by our method (`meta`) or a published one."""

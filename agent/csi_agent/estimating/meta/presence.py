@@ -1,0 +1,96 @@
+"""A filter over three states: the room is empty, somebody walks, or everybody keeps still.
+
+It is a Markov chain whose chances come from the network, anew for each second. The network was
+trained through it, so how long each state lasts is learned, and depends on the evidence.
+"""
+
+from collections.abc import Sequence
+from math import exp
+
+import numpy as np
+
+from csi_agent.estimating.meta import network
+from csi_agent.estimating.meta.tuning import Tuning
+
+EMPTY, WALKING, STILL = range(3)
+BLOCK_S = 16  # The baseline follows the room a block at a time.
+SURE = 0.9
+PAUSE_S = 4  # A walker who stops takes this long to show as a sitter.
+
+
+class Presence:
+    """The belief, and the verdict that follows it without flickering."""
+
+    def __init__(self, start: list[float], tuning: Tuning) -> None:
+        self._start, self._tuning = start, tuning
+        self.belief = start  # the chance of each state
+        self.occupied = False
+        self._lifeless_s = 0.0  # since the last sign of life
+        self._firm_s = 0.0  # for which the verdict stands, unless somebody walks
+
+    @property
+    def confidence(self) -> float:
+        """That `occupied` is right."""
+        return max(abs(self.occupied - self.belief[EMPTY]), 0.5)
+
+    @property
+    def moving(self) -> bool:
+        empty, walking, still = self.belief
+        return empty < 0.5 and walking > still
+
+    @property
+    def basis(self) -> str:
+        """Why it is occupied."""
+        return "moving" if self.moving else "held" if self._lifeless_s else "breathing"
+
+    def step(self, links: Sequence[np.ndarray], hold_s: float) -> None:
+        """Take each link's outputs. One that feels somebody is enough: others may not reach."""
+        outputs = (links[0] if len(links) == 1 else np.max(links, 0)).tolist()
+        odds, belief = [*map(exp, outputs[network.ODDS])], [0.0, 0.0, 0.0]
+        for chance, walking, still in zip(self.belief, odds[:3], odds[3:], strict=True):
+            share = chance / (1 + walking + still)
+            belief[EMPTY] += share
+            belief[WALKING] += share * walking
+            belief[STILL] += share * still
+        self.belief = belief
+        alive = self.moving or outputs[network.LIFE] > 0
+        self._lifeless_s = 0 if alive else self._lifeless_s + 1
+        self._decide(hold_s)
+
+    def skip(self, seconds: float, hold_s: float) -> None:
+        """A gap in the signal. The longer it was, the more people may have come and gone unseen."""
+        kept = exp(-seconds / (hold_s + 1))
+        pairs = zip(self.belief, self._start, strict=True)
+        self.belief = [kept * before + (1 - kept) * usual for before, usual in pairs]
+        self.occupied &= seconds < hold_s
+        self._lifeless_s *= kept
+        # A sitter shows again only once the spectrum has filled.
+        self._firm_s = max(self._firm_s - seconds, 2 * BLOCK_S * self.occupied)
+
+    def tell(self, occupied: bool, hold_s: float) -> None:
+        """That nobody is there stands until the baseline has taken in whatever stirs the room."""
+        self.occupied, self.belief = occupied, [float(not occupied), 0, float(occupied)]
+        self._lifeless_s, self._firm_s = 0, hold_s if occupied else 4 * BLOCK_S
+
+    def save(self) -> np.ndarray:
+        return np.array([*self.belief, self.occupied, self._lifeless_s, self._firm_s])
+
+    def restore(self, saved: np.ndarray) -> None:
+        *self.belief, occupied, self._lifeless_s, self._firm_s = saved.tolist()
+        self.occupied = bool(occupied)
+
+    def _decide(self, hold_s: float) -> None:
+        self._firm_s -= 1
+        # Walkers pass a wide margin at once. Those who have just sat down are slow to show.
+        margin = self._tuning.hysteresis
+        if self.occupied:
+            margin *= -2 if self._firm_s > -BLOCK_S else -0.5
+        somebody = 1 - self.belief[EMPTY] > 0.5 + margin
+        if somebody and self.moving:
+            self.occupied, self._firm_s = True, PAUSE_S
+        elif self._lifeless_s > hold_s:  # A changed channel may be a sitter, or only a chair.
+            self.occupied = False
+        elif self.occupied and self.belief[STILL] > SURE and not self._lifeless_s:
+            self._firm_s = hold_s  # Somebody who plainly sat there cannot leave without walking.
+        elif self._firm_s < 0:
+            self.occupied = somebody

@@ -1,0 +1,1 @@
+"""Step 1: radios, our own boards and the simulator give batches of packets."""

@@ -1,0 +1,154 @@
+"""A daemon's rooms, what they share, and the one loop that senses them all.
+
+A lone room is a home of one. `home/managed.py` adds rooms that change while it runs.
+"""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from csi_agent import __version__
+from csi_agent.config import Config
+from csi_agent.errors import UserError
+from csi_agent.input.sources import Source
+from csi_agent.report import Report
+from csi_agent.sensing.pairing import pair
+from csi_agent.sensing.pipeline import AnyRoom
+from csi_agent.serving.daemon import logs
+from csi_agent.serving.daemon.hub import Feed, Hub, only_user_errors, operation
+from csi_agent.serving.daemon.systemd import Watchdog
+from csi_agent.serving.history.recorder import History
+from csi_agent.serving.home.registry import BoardEntry, Registry, RoomEntry, choose
+from csi_agent.teaching.site import store
+
+TICK_S = 1.0
+LONE_ID = "0" * 12
+LISTED = ("state", "count", "count_text", "occupied", "adapted", "capacity", "attention")
+
+
+class Home:
+    """Use it on the event loop. Hubs go by the key of their history."""
+
+    is_managed = False
+
+    def __init__(self, config: Config, sources: Sequence[Source]) -> None:
+        self.config = config
+        self.config_file: Path | None = None  # which a backup carries
+        self.sources = sources
+        self.hubs: dict[str, Hub] = {}
+        self.changes: Feed[None] = Feed()  # A room was added, renamed or removed.
+        self.dropped: Counter[str] = Counter()  # what outputs gave up on; they add to it
+        self.history = History(config.history, config.history_file, self.dropped)
+        self._loop = asyncio.get_running_loop()
+        self._awake = asyncio.Event()
+        self._due: set[str] = set()  # rooms whose inbox holds something
+
+    def add(self, key: str, room: AnyRoom) -> Hub:
+        hub = Hub(key, room, self.config, self.history, self.dropped, partial(self._wake, key))
+        hub.source_health = lambda: [source.health() for source in self.sources]
+        hub.reports.subscribe(logs.Changes(self.is_managed).note)
+        self.hubs[key] = hub
+        return hub
+
+    def hub(self, name: Any = None) -> Hub:
+        """The room with that name or id, or else the only one."""
+        return self.hubs[choose(name, {key: hub.name for key, hub in self.hubs.items()})]
+
+    def reports(self) -> list[Report]:
+        return [hub.report for hub in self._by_name()]
+
+    def health(self) -> dict[str, Any]:
+        problems = [self.history.problem, *(source.problem for source in self.sources)]
+        return {
+            "version": __version__,
+            "rooms": len(self.hubs),
+            "dropped": self.dropped,
+            "problems": [each for each in problems if each],
+        }
+
+    async def request(self, request: Any) -> Any:
+        """Answer for the home, or pass a request on to the room that it names."""
+        if (op := operation(request)) == "history":
+            with only_user_errors():
+                return await self.history.ask(request)
+        if op == "rooms":
+            return self.list_rooms()
+        if op == "boards":
+            return self.list_boards()
+        if op.endswith(("_room", "_board", "_capacity")) and not self.is_managed:
+            raise UserError(
+                "this daemon has the one room of its config; for rooms and boards that change "
+                "while it runs, start it with --rooms DIR"
+            )
+        fields = dict(request)
+        return await self.hub(fields.pop("room", None)).request(fields)
+
+    def list_rooms(self) -> list[dict[str, Any]]:
+        boards, rooms = self.list_boards(), []
+        for hub in self._by_name():
+            report = dict(hub.report)
+            own = [board["name"] for board in boards if board["room"] == hub.name]
+            about = {"name": hub.name, "id": hub.key, "boards": own}
+            rooms.append(about | {key: report[key] for key in LISTED})
+        return rooms
+
+    def list_boards(self) -> list[dict[str, Any]]:
+        report = self.hub().report
+        boards = {n: b for source in report["sources"] for n, b in source.get("boards", {}).items()}
+        return [
+            {"name": name, "address": boards.get(name, {}).get("address")}
+            | {"room": report["room"], "rate_hz": receiver["rate_hz"]}
+            for name, receiver in report["receivers"].items()
+        ]
+
+    @property
+    def registry(self) -> Registry:
+        """The lone room, as a folder of rooms would have it."""
+        hub, taught = self.hub(), store.contents(self.config.site).links
+        addresses = {board["name"]: board["address"] for board in self.list_boards()}
+        boards = tuple(
+            BoardEntry(name, LONE_ID, receiver, name, addresses[name])
+            for name, receiver in pair(addresses, taught or addresses).items()
+        )
+        return Registry(LONE_ID, (RoomEntry(LONE_ID, hub.name, hub.device, hub.capacity),), boards)
+
+    def site_of(self, room_id: str) -> Path:
+        return self.config.site
+
+    async def run(self) -> None:
+        watchdog, tick_at = Watchdog(), 0.0
+        while True:
+            alarm = self._loop.call_later(tick_at - time.monotonic(), self._awake.set)
+            await self._awake.wait()
+            alarm.cancel()
+            self._awake.clear()
+            if time.monotonic() >= tick_at:  # Silent rooms report too.
+                tick_at = time.monotonic() + TICK_S
+                self._tick()
+                self._due.update(self.hubs)
+                watchdog.feed()
+            for _ in range(len(self._due)):
+                if (key := self._due.pop()) in self.hubs:
+                    self._sense(key)
+            if self._due:
+                self._awake.set()
+
+    def _wake(self, key: str) -> None:
+        """From a source's thread."""
+        self._due.add(key)
+        if len(self._due) == 1:
+            self._loop.call_soon_threadsafe(self._awake.set)
+
+    def _sense(self, key: str) -> None:
+        """If a lone room fails, so does the daemon, and systemd starts a fresh one."""
+        self.hubs[key].sense()
+
+    def _tick(self) -> None:
+        """Once a second."""
+
+    def _by_name(self) -> list[Hub]:
+        return sorted(self.hubs.values(), key=lambda hub: hub.name)

@@ -1,0 +1,56 @@
+"""The daemon's one door to the `network` extra, of which a plain daemon imports nothing."""
+
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+from csi_agent.config import Config
+from csi_agent.errors import UserError
+from csi_agent.estimating.contract import Method
+from csi_agent.sensing.pipeline import AnyRoom
+from csi_agent.serving.daemon.home import Home
+
+
+def check(config: Config) -> None:
+    """Refuse settings that the role would ignore."""
+    role = config.mqtt.role
+    if role != "agent" and not config.mqtt.url:
+        raise UserError(f"the role {role} needs a broker; give --mqtt URL")
+    if config.rooms and (role != "agent" or config.send.url):
+        raise UserError("--rooms takes no --role or --send; those are for a daemon of one room")
+    if role == "worker" and (config.sources or config.send.url):
+        raise UserError("a worker takes no --source or --send; give those to its edges")
+
+
+def edge(config: Config, method: Method, simulated: bool) -> AnyRoom:
+    return _part("mqtt.edge").Edge(config, method, simulated)
+
+
+def worker(config: Config) -> AbstractAsyncContextManager[Any]:
+    return _part("mqtt.worker").serving(config)
+
+
+@asynccontextmanager
+async def serving(home: Home, config: Config) -> AsyncIterator[None]:
+    """Every network input and output that the config turns on."""
+    wanted = {
+        "http.server": config.http.listen,
+        "http.sender": config.send.url,
+        f"mqtt.{config.mqtt.role}": config.mqtt.url,
+    }
+    async with AsyncExitStack() as parts:
+        for name in filter(wanted.get, wanted):
+            await parts.enter_async_context(_part(name).serving(home, config))
+        yield
+
+
+def _part(name: str) -> ModuleType:
+    try:
+        return import_module(f"csi_agent.serving.network.{name}")
+    except ModuleNotFoundError as error:
+        raise UserError(
+            f"--http, --mqtt and --send need the network extra, and {error.name} is missing; "
+            "in csi-agent's folder run: pip install '.[network]'"
+        ) from None

@@ -1,0 +1,197 @@
+"""A home whose rooms follow its registry, and whose registry follows the user's requests."""
+
+import logging
+import shutil
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypedDict
+
+from csi_agent.common import controls
+from csi_agent.common.schema import Name, check
+from csi_agent.config import Config
+from csi_agent.errors import UserError
+from csi_agent.estimating.contract import Method
+from csi_agent.input.sources import Source
+from csi_agent.serving.daemon.home import Home
+from csi_agent.serving.daemon.hub import operation
+from csi_agent.serving.daemon.rooms import Rooms, Vacant
+from csi_agent.serving.home import changes, registry
+from csi_agent.serving.home.boards import Boards, narrowed
+from csi_agent.serving.home.registry import Capacity, Registry, RoomEntry
+from csi_agent.serving.room import Room
+
+log = logging.getLogger(__name__)
+
+OPENING_S = 10  # that a start or a change waits for sites; one that needs a refit opens later
+
+
+class _Room(TypedDict):
+    room: Name
+
+
+class _Add(TypedDict):
+    name: Name
+    capacity: Capacity | None
+
+
+class _Rename(_Room):
+    name: Name
+
+
+class _Capacity(_Room):
+    capacity: Capacity | None
+
+
+class _Board(TypedDict):
+    board: str
+
+
+class _Assign(_Board, _Room):
+    pass
+
+
+class _Replace(TypedDict):
+    old: str
+    new: str
+
+
+CHANGES: dict[str, tuple[Callable[..., Registry], Any]] = {
+    "add_room": (changes.add_room, _Add),
+    "rename_room": (changes.rename_room, _Rename),
+    "set_capacity": (changes.set_capacity, _Capacity),
+    "remove_room": (changes.remove_room, _Room),
+    "assign_board": (changes.assign_board, _Assign),
+    "replace_board": (changes.replace_board, _Replace),
+    "remove_board": (changes.remove_board, _Board),
+}
+BOARD_KEYS = ("board", "old", "new")
+
+
+class ManagedHome(Home):
+    """The caller owns the folder, and has read `found` from it."""
+
+    is_managed = True
+
+    def __init__(
+        self, config: Config, sources: Sequence[Source], method: Method, found: Registry
+    ) -> None:
+        super().__init__(config, sources)
+        assert config.rooms
+        self.boards = Boards(self.dropped)
+        self.off_broker: tuple[RoomEntry, ...] = ()  # leftovers that MQTT has cleared away
+        self._erasing: dict[str, list[Future]] = {}  # by the id of a removed room
+        self._folder = config.rooms
+        self._registry = found
+        self._method = method
+        self._simulated = any(source.simulated for source in sources)
+        self._rooms = Rooms(method, self._vacate)
+        for source in sources:
+            source.admit = self.boards.admit
+
+    @property
+    def registry(self) -> Registry:
+        return self._registry
+
+    def site_of(self, room_id: str) -> Path:
+        return registry.site_of(self._folder, room_id)
+
+    async def start(self) -> None:
+        self._apply()
+        await self._rooms.opened(OPENING_S)
+
+    def close(self) -> None:
+        self._rooms.shut_down()
+
+    async def request(self, request: Any) -> Any:
+        if (op := operation(request)) not in CHANGES:
+            return await super().request(request)
+        change, kind = CHANGES[op]
+        fields = check({k: v for k, v in request.items() if k != "op"}, kind, op, "refuse")
+        for key in fields.keys() & BOARD_KEYS:
+            fields[key] = self.boards.named(self._registry, fields[key])
+        self._commit(change(self._registry, **fields))
+        await self._rooms.opened(OPENING_S)
+        return {}
+
+    def list_boards(self) -> list[dict[str, Any]]:
+        return self.boards.listing(self._registry)
+
+    def _commit(self, changed: Registry) -> None:
+        registry.write(self._folder, changed)
+        self._registry = changed
+        self._apply()
+
+    def _apply(self) -> None:
+        """Make the running rooms those of the registry."""
+        home = self._registry
+        self.history.names = home.names
+        for key in self.hubs.keys() - home.names.keys():
+            self._rooms.close(key)
+            self.hubs.pop(key).close()
+        for room in home.rooms:
+            if room.id not in self.hubs:
+                self.add(room.id, Vacant(self._method, self._simulated))
+            hub = self.hubs[room.id]
+            hub.name, hub.device, hub.capacity = room.name, room.device, room.capacity
+            hub.source_health = partial(self._source_health, room.id)
+            if isinstance(hub.room, Room):
+                hub.room.admit(self._members(room.id))
+        self.boards.route(home.boards, {key: hub.inbox for key, hub in self.hubs.items()})
+        self._open_rooms()
+        for key in {room.id for room in home.leftovers} - home.names.keys() - self._erasing.keys():
+            erase_site = partial(shutil.rmtree, self.site_of(key), ignore_errors=True)
+            self._erasing[key] = [self.history.erase(key), self._rooms.later(erase_site)]
+        self.changes.publish(None)
+
+    def _drop_leftovers(self) -> None:
+        """Only once nothing is left of them, so that after a kill the next start goes on."""
+        leftovers = self._registry.leftovers
+        on_broker = self.config.mqtt.url and self.off_broker != leftovers
+        jobs = [job for own in self._erasing.values() for job in own]
+        if leftovers and not on_broker and all(j.done() and not j.exception() for j in jobs):
+            with suppress(UserError):  # The next second tries again.
+                self._commit(replace(self._registry, leftovers=()))
+                self._erasing.clear()
+
+    def _members(self, key: str) -> dict[str, str]:
+        return {board.name: board.receiver for board in self._registry.boards_in(key)}
+
+    def _source_health(self, key: str) -> list[dict[str, Any]]:
+        boards = self._registry.boards_in(key)
+        return [narrowed(source.health(), boards) for source in self.sources]
+
+    def _open_rooms(self) -> None:
+        for key, hub in self.hubs.items():
+            if key not in self._rooms:
+                self._rooms.open(key, self.site_of(key), hub.name, partial(self._occupy, key))
+
+    def _occupy(self, key: str, room: Room) -> None:
+        room.simulated = self._simulated
+        room.configure(controls.given(self.config))
+        room.admit(self._members(key))
+        self.hubs[key].take(room)
+
+    def _vacate(self, key: str, problem: str | None) -> None:
+        self.hubs[key].take(Vacant(self._method, self._simulated, problem))
+
+    def _sense(self, key: str) -> None:
+        self._rooms.apart(key, self.hubs[key].sense)
+
+    def _tick(self) -> None:
+        self._rooms.forget_failures()
+        self._open_rooms()
+        self._drop_leftovers()
+        self.boards.forget_silent()
+        for board, seen in list(self.boards.moves(self._registry)):
+            try:
+                self._commit(changes.follow_board(self._registry, board, seen))
+            except UserError as error:
+                log.warning("the board %s cannot be followed: %s", board.name, error)
+            else:
+                log.info("the board %s is now at %s", board.name, seen.address)
+                if seen.name != board.heard_as:
+                    self.boards.forget(board.heard_as)

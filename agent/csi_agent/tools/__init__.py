@@ -1,0 +1,1 @@
+"""Tools that listen beside the daemon, or in its place: `doctor` and `record`."""
