@@ -18,17 +18,16 @@ from csi_training.job import Job, Trained
 from csi_training.meta import crowds, days, embedding, presence
 from csi_training.meta.embedding import Curve
 from csi_training.meta.presence import Filter
-from csi_training.meta.rooms import any_of
+from csi_training.meta.rooms import any_of, one_of
 from csi_training.meta.towers import OUTPUT_SCALE, Sensing, Towers, embedders
 
 T = TypeVar("T")
 Sets = Sequence[Sequence[T]]  # simulated rooms, then any recorded ones
 
 STEPS = 1200  # More learns the simulator better, and real rooms no better.
-DAYS_PER_STEP = 2
 MEMBERS = 3  # Runs differ in real rooms, so the outputs of several are averaged.
 CURVE_STEPS = 481  # at most: training an embedding for longer fits real rooms worse
-SPELLS_PER_STEP, EPISODES_PER_STEP = 48, 32
+EPISODES_PER_STEP = 32
 RECORDED_SHARE = 0.2  # of the days, and of each step's spells and episodes
 INPUT_LIMIT = 2.5  # A rare outlier should not set the int8 range.
 
@@ -38,6 +37,14 @@ CURVES = {
     "walking": ("walkers", WALKING, 6e-3, True, 0.8),
     "alone": ("walkers", WALKING, 4e-2, False, 0.3),
     "still": ("sitters", STILL, 2e-2, False, 0.3),
+}
+
+# What presence is trained on: how each kind is simulated, its rooms for each step, its share of
+# the steps, and its spells in one.
+DAYS = {
+    "days": (days.simulated, 1.7, 0.7, 48),
+    "nights": (partial(days.simulated, pace=days.NIGHT_PACE), 0.17, 0.1, 12),
+    "boards": (partial(days.simulated, boards=3), 0.17, 0.2, 14),
 }
 
 
@@ -53,17 +60,19 @@ def train(job: Job) -> Trained:
         prior = _train_curve(towers[tower], [simulated, own], activity, rate, job)
         arrays |= {f"{name}.{part}": x.detach() for part, x in vars(prior).items()}
 
-    sets = [_made("days", days.simulated, [job.seed, len(CURVES)], DAYS_PER_STEP * steps), []]
+    sets = {
+        name: [_made(name, simulate, [job.seed, index], int(rooms * steps) + 1), []]
+        for index, (name, (simulate, rooms, _, _)) in enumerate(DAYS.items(), len(CURVES))
+    }
     if links := days.links_of(job.recordings or ()):
-        seeds = (
-            [job.seed, len(CURVES) + 1, i] for i in range(int(RECORDED_SHARE * len(sets[0])) + 1)
-        )
+        seeds = ([job.seed, i] for i in range(int(RECORDED_SHARE * len(sets["days"][0])) + 1))
         loop.say("playing days over the recordings")
-        sets[1] = [days.recorded(seed, links[seed[-1] % len(links)]) for seed in seeds]
+        sets["days"][1] = [days.recorded(seed, links[seed[-1] % len(links)]) for seed in seeds]
     learners: Any = nn.ModuleList(Filter(Sensing()) for _ in range(MEMBERS))
 
-    def spells(rng: np.random.Generator, count: int = SPELLS_PER_STEP) -> presence.Spells:
-        return presence.draw(rng, _some(rng, sets, count))
+    def spells(rng: np.random.Generator) -> presence.Spells:
+        name = one_of(rng, {name: share for name, (_, _, share, _) in DAYS.items()})
+        return presence.draw(rng, _some(rng, sets[name], DAYS[name][-1]))
 
     def loss(rng: np.random.Generator) -> torch.Tensor:
         return torch.stack([learner.loss(spells(rng)) for learner in learners]).mean()
@@ -73,16 +82,23 @@ def train(job: Job) -> Trained:
     learners.requires_grad_(False)
     for embedder in towers.values():
         _scale(embedder, 1 / OUTPUT_SCALE)
-    typical = learners[0].roll(spells(np.random.default_rng(job.seed), min(steps, 200))).rows
+    rng = np.random.default_rng(job.seed)
+    typical = learners[0].roll(presence.draw(rng, _some(rng, sets["days"], min(steps, 200)))).rows
+    simulated_days, recorded_days = (sum(map(len, x)) for x in zip(*sets.values(), strict=True))
     metadata = {
         "method": "meta",
         "front_end": "window",
         "tasks": ["count", "zone", "position"],
-        "training": {"steps": steps, "simulated_days": len(sets[0]), "recorded_days": len(sets[1])},
+        "training": {
+            "steps": steps,
+            "simulated_days": simulated_days,
+            "recorded_days": recorded_days,
+        },
         "settings": {"output_scale": OUTPUT_SCALE, "tuning": Tuning().table()},
     }
-    calibration = typical.flatten(0, 1).clamp(-INPUT_LIMIT, INPUT_LIMIT)
-    arrays["start"] = torch.stack([learner.start for learner in learners]).mean(0)
+    calibration = typical.flatten(0, 2).clamp(-INPUT_LIMIT, INPUT_LIMIT)
+    for name in ("start", "pooling"):
+        arrays[name] = torch.stack([getattr(learner, name) for learner in learners]).mean(0)
     network = Towers([learner.sensing for learner in learners], **towers)
     return Trained(network, calibration, metadata, arrays)
 

@@ -13,13 +13,14 @@ from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from csi_agent.estimating.meta import inputs, network
-from csi_agent.estimating.meta.presence import BLOCK_S, EMPTY, STILL, WALKING
+from csi_agent.estimating.meta.presence import BLOCK_S, EMPTY, STILL, WALKING, pooled
 from csi_training.meta.days import DAY_S, Day
 from csi_training.meta.rooms import any_of
 from csi_training.meta.towers import OUTPUT_SCALE, Sensing
 
-SPELL_S = 24 * BLOCK_S
+SKIPPED_S = DAY_S // 2  # of each day, so that a spell can start at any of several breaks
 GAP_KEEPS = 0.9  # of the belief
+POOLING_SCALE = 4  # so that a small step of training moves it
 UNLIKE_ROOM = 0.07  # Real rooms are not our simulator: shift each input by about this much.
 
 # What a wrong second costs, where missing a sitter costs 1. An empty room's goes by sensitivity.
@@ -30,7 +31,7 @@ JUST_LEFT_S, LONG_EMPTY_COST, JUST_STARTED_S, STARTED_COST = 90, 2, 48, 3
 
 
 class Spells(NamedTuple):
-    """Stretches of days, each from a cold start. Arrays are [spell, second, ...], or [spell]."""
+    """Stretches of days, each from a cold start. Arrays are as a day's, after an axis of spells."""
 
     motion: np.ndarray
     summaries: np.ndarray
@@ -39,32 +40,38 @@ class Spells(NamedTuple):
     cats: np.ndarray
     baselines: np.ndarray  # what each cold start begins with
     peaks: np.ndarray
-    sensitivities: np.ndarray  # -1, 0 or 1
+    sensitivities: np.ndarray  # [spell]: -1, 0 or 1
     restarts: np.ndarray  # [spell, block]: whether a break before it is a cold start, or a gap
     corrections: np.ndarray  # [spell, block]: whether the user would put a false alarm right
 
 
 def draw(rng: np.random.Generator, days: Sequence[Day]) -> Spells:
-    spells = [_spell(rng, day, any_of(rng, days)) for day in days]
+    """The days are alike in length and links. Of several links, some are left out."""
+    most = len(days[0].peaks)
+    links = rng.permutation(most)[: rng.integers(min(most, 2), most + 1)]
+    spells = [_spell(rng, day, any_of(rng, days), links) for day in days]
     return Spells(*map(np.stack, zip(*spells, strict=True)))
 
 
-def _spell(rng: np.random.Generator, day: Day, elsewhere: Day) -> tuple:
-    start = rng.choice(np.flatnonzero(day.ages_s[: DAY_S - SPELL_S + 1] == 1))
-    span, blocks = slice(start, start + SPELL_S), SPELL_S // BLOCK_S
-    shift = rng.normal(0, UNLIKE_ROOM, inputs.SUMMARY_WIDTH).astype(np.float32)
+def _spell(rng: np.random.Generator, day: Day, elsewhere: Day, links: np.ndarray) -> tuple:
+    start = rng.choice(np.flatnonzero(day.ages_s[: SKIPPED_S + 1] == 1))
+    span = slice(start, start + len(day.ages_s) - SKIPPED_S)
+    blocks = len(day.ages_s[span]) // BLOCK_S
+    shift, motion_shift = (
+        rng.normal(0, UNLIKE_ROOM, width).astype(np.float32)
+        for width in (inputs.SUMMARY_WIDTH, inputs.MOTION_WIDTH)
+    )
     shift[inputs.PROFILE] = 0
-    motion_shift = rng.normal(0, UNLIKE_ROOM, inputs.MOTION_WIDTH).astype(np.float32)
     taught = rng.random()
     lesson = elsewhere if taught < 0.06 else day  # The boards have been moved since.
     return (
-        day.motion[span] + motion_shift,
-        day.summaries[span] + shift,
+        day.motion[span, links] + motion_shift,
+        day.summaries[span, links] + shift,
         day.ages_s[span],
         day.states[span],
         day.cats[span],
-        (lesson.baseline + shift) * (taught < 0.65),
-        lesson.peak if rng.random() < 0.55 else inputs.NO_PEAK,
+        (lesson.baselines[links] + shift) * (taught < 0.65),
+        np.where(rng.random() < 0.55, lesson.peaks[links], inputs.NO_PEAK),
         rng.choice([-1, 0, 0, 0, 1]),
         rng.random(blocks) < 0.5,
         rng.random(blocks) < 0.05,
@@ -72,7 +79,7 @@ def _spell(rng: np.random.Generator, day: Day, elsewhere: Day) -> tuple:
 
 
 class Rollout(NamedTuple):
-    """Each is [spell, second, value]."""
+    """Each is [spell, second, value]. Rows have an axis of links before the last."""
 
     rows: torch.Tensor
     outputs: torch.Tensor
@@ -80,44 +87,52 @@ class Rollout(NamedTuple):
 
 
 class Filter(nn.Module):
-    """`estimator.presence` and `estimator.listener`, for many spells at once."""
+    """`meta.presence` and `meta.listener`, for many spells at once."""
 
     def __init__(self, sensing: Sensing) -> None:
         super().__init__()
         self.sensing, self._start_logits = sensing, nn.Parameter(torch.zeros(3))
+        self._pooling = nn.Parameter(torch.zeros(2, network.EVIDENCE.stop))
 
     @property
     def start(self) -> torch.Tensor:
         """The chance of each state at a cold start."""
         return (self._start_logits + torch.tensor([1.0, 0, 0.5])).softmax(0)
 
+    @property
+    def pooling(self) -> torch.Tensor:
+        return POOLING_SCALE * self._pooling
+
     def roll(self, spells: Spells) -> Rollout:
         baselines, peaks, earlier, found = spells.baselines, spells.peaks, spells.baselines, []
-        belief, empty_blocks = self.start.expand(len(peaks), -1), np.zeros(len(peaks))
+        start, empty_blocks = self.start, np.zeros(len(peaks))
+        belief = start.expand(len(peaks), -1)
         for block, at in enumerate(range(0, spells.states.shape[1], BLOCK_S)):
             span = slice(at, at + BLOCK_S)
             summaries, broke = spells.summaries[:, span], spells.ages_s[:, at] == 1
             cold = broke & (spells.restarts[:, block] | (block == 0))
             kept = torch.tensor(np.select([cold, broke], [0, GAP_KEEPS], 1)).float()[:, None]
-            baselines = np.where(cold[:, None], spells.baselines, baselines)
-            levels = np.maximum.accumulate(summaries[..., inputs.RECENT_LEVEL], 1)
-            peaks = np.maximum(levels, np.where(cold, spells.peaks, peaks)[:, None])
-            sensitivities = np.broadcast_to(spells.sensitivities[:, None], peaks.shape)
-            ages = inputs.scaled_age(spells.ages_s[:, span])
-            context = np.stack([ages, peaks, sensitivities], -1)
-            rows = inputs.row(spells.motion[:, span], summaries, baselines[:, None], context)
-            found.append(self._block(torch.tensor(rows), kept * belief + (1 - kept) * self.start))
+            baselines = _where(cold, spells.baselines, baselines)
+            peaks = _where(cold, spells.peaks, peaks)
+            ages = inputs.scaled_age(spells.ages_s[:, span, None])
+            context = np.broadcast_arrays(ages, peaks[:, None], spells.sensitivities[:, None, None])
+            rows = inputs.row(
+                spells.motion[:, span], summaries, baselines[:, None], np.stack(context, -1)
+            )
+            found.append(self._block(torch.from_numpy(rows), kept * belief + (1 - kept) * start))
 
-            belief, peaks = found[-1].beliefs[:, -1], peaks[:, -1]
-            empty = found[-1].beliefs[..., EMPTY].detach().numpy() >= 0.5
+            belief, chances = found[-1].beliefs[:, -1], found[-1].beliefs.detach().numpy()
+            empty = chances[..., EMPTY] >= 0.5
+            moving = (~empty & (chances[..., WALKING] > chances[..., STILL]))[..., None]
+            levels = np.where(moving, summaries[..., inputs.RECENT_LEVEL], inputs.NO_PEAK)
+            peaks = inputs.follow_peak(peaks, levels.max(1), moving.sum(1))
             empty_blocks = (empty_blocks * ~broke + 1) * empty.all(1)
-            followed = inputs.follow(baselines, earlier)
-            baselines = np.where(empty_blocks[:, None] >= 2, followed, baselines)
+            baselines = _where(empty_blocks >= 2, inputs.follow(baselines, earlier), baselines)
             earlier = summaries[:, -1]
             false_alarm = ~empty[:, -1] & (spells.states[:, span] == EMPTY).all(1)
-            told = (false_alarm & spells.corrections[:, block])[:, None]
-            baselines = np.where(told, earlier, baselines)
-            belief = torch.where(torch.tensor(told), torch.eye(3)[EMPTY], belief)
+            told = false_alarm & spells.corrections[:, block]
+            baselines = _where(told, earlier, baselines)
+            belief = torch.where(torch.tensor(told[:, None]), torch.eye(3)[EMPTY], belief)
         return Rollout(*(torch.cat(parts, 1) for parts in zip(*found, strict=True)))
 
     def loss(self, spells: Spells) -> torch.Tensor:
@@ -139,12 +154,17 @@ class Filter(nn.Module):
         )
 
     def _block(self, rows: torch.Tensor, belief: torch.Tensor) -> Rollout:
-        outputs = OUTPUT_SCALE * self.sensing(rows.flatten(0, 1)).unflatten(0, rows.shape[:2])
+        links = OUTPUT_SCALE * self.sensing(rows.flatten(0, 2)).unflatten(0, rows.shape[:3])
+        outputs = pooled(torch, links, self.pooling)
         odds = outputs[..., network.ODDS].unflatten(-1, (2, 3)).transpose(-1, -2)
         beliefs = []
         for chances in nn.functional.pad(odds, (1, 0)).softmax(-1).unbind(1):
-            beliefs.append(belief := (belief[:, None] @ chances)[:, 0])
+            beliefs.append(belief := (belief[..., None] * chances).sum(1))
         return Rollout(rows, outputs, torch.stack(beliefs, 1))
+
+
+def _where(spells: np.ndarray, these: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return np.where(spells, these.T, others.T).T
 
 
 def _empty_costs(spells: Spells) -> np.ndarray:
@@ -153,8 +173,8 @@ def _empty_costs(spells: Spells) -> np.ndarray:
 
 
 def _costs(spells: Spells) -> np.ndarray:
-    seconds = np.arange(SPELL_S)
-    last_seen = np.maximum.accumulate(np.where(spells.states != EMPTY, seconds, -SPELL_S), 1)
+    seconds = np.arange(spells.states.shape[1])
+    last_seen = np.maximum.accumulate(np.where(spells.states != EMPTY, seconds, -np.inf), 1)
     cases = [seconds - last_seen <= JUST_LEFT_S, spells.ages_s < JUST_STARTED_S]
     empty = _empty_costs(spells) * np.select(cases, [1, STARTED_COST], LONG_EMPTY_COST)
     walker = WALKER_COST * np.where(cases[1], STARTED_COST, 1)

@@ -115,7 +115,7 @@ def fit_view(
             prior_for("walking" if links > 1 else "alone", walkers), most, walkers, False, tuning
         ),
         fit_crowds(prior_for("still", sitters), most, sitters, True, tuning) if sitters else None,
-        np.array(seats) if seats and baseline.any() else None,
+        np.array(seats) if seats and inputs.is_known(baseline) else None,
         np.array([echoes(x.heard.shape.mean(0)) for x in taught.values()]) if people else None,
         **placed,
     )
@@ -131,7 +131,7 @@ def _replayed(
     listener = Listener(baseline, inputs.NO_PEAK, tuning)
     rows = np.array([listener.hear(x, Controls.sensitivity) for x in seconds])
     outputs, levels = network.run(rows), rows[:, inputs.LEVELS_AT + inputs.RECENT_LEVEL]
-    presence, walking_s = Presence(network.start, tuning), 0
+    presence, walking_s = Presence(network, tuning), 0
     for output in outputs:
         presence.step([output], hold_s=inf)
         walking_s += presence.moving

@@ -74,9 +74,8 @@ CHANGE_AT = CONTEXT_AT + 3
 DISTANCES_AT = CHANGE_AT + LEVELS.stop + 1
 WIDTH = DISTANCES_AT + _GROUPS.shape[1]
 
-NO_PEAK = -1.5  # below any link's level
-USUAL_PEAK = 0.6  # a walker's level on a good link, assumed until one is heard
-PEAK_FADE = 0.25 / 600  # each second of walking: a factor of e in ten minutes
+NO_PEAK = -1.5  # below any link's level: no walker has been heard
+_PEAK_FADE = 0.25 / 600  # each second of walking: a factor of e in ten minutes
 
 
 def scaled(motion: np.ndarray) -> np.ndarray:
@@ -112,18 +111,31 @@ class Summariser:
 
 
 def row(motion: np.ndarray, summary: np.ndarray, baseline: np.ndarray, context: Any) -> np.ndarray:
-    """[..., input]. A baseline of zeros stands for none, and gives a change of zeros."""
+    """[..., input]. With no baseline, the change is all zeros."""
     apart = summary - baseline
     distances = _scaled_distance(np.square(apart[..., PROFILE]) @ _GROUPS)
     change = 1.5 * apart[..., LEVELS], np.ones_like(apart[..., :1]), distances
     row = np.concatenate([motion, summary[..., LEVELS], context, *change], -1, dtype=np.float32)
-    row[..., CHANGE_AT:] *= baseline[..., :1] != 0
+    row[..., CHANGE_AT:] *= is_known(baseline)
     return row
+
+
+def is_known(baseline: np.ndarray) -> np.ndarray:
+    """[..., 1]. A baseline of zeros stands for none."""
+    return baseline[..., :1] != 0
+
+
+def follow_peak(peak: Any, level: Any, seconds: Any = 1) -> Any:
+    """The walkers' peak, after so many seconds of walking that reached `level`.
+
+    Only walkers move it, or a long quiet would sink it to the empty room's noise.
+    """
+    return np.maximum(peak - _PEAK_FADE * seconds, level)
 
 
 def follow(baseline: np.ndarray, summary: np.ndarray) -> np.ndarray:
     """The baseline after more of the empty room. Levels are averaged; the profile is the latest."""
-    levels = np.where(baseline[..., :1] != 0, (baseline + summary) / 2, summary)[..., LEVELS]
+    levels = np.where(is_known(baseline), (baseline + summary) / 2, summary)[..., LEVELS]
     return np.concatenate([levels, summary[..., PROFILE]], -1)
 
 

@@ -6,6 +6,7 @@ from csi_agent.estimating.contract import State
 from csi_agent.estimating.meta import network
 from csi_agent.estimating.meta.crowds import CrowdModel, Heard
 from csi_agent.estimating.meta.head import View
+from csi_agent.estimating.meta.inputs import is_known
 from csi_agent.estimating.meta.listener import Listener
 from csi_agent.estimating.meta.presence import Presence
 from csi_agent.estimating.meta.room_change import RoomChange
@@ -32,7 +33,7 @@ class LinkTracker:
     def take(self, features: Features, output: np.ndarray) -> None:
         """The latest second, and what the network made of it."""
         self.heard = Heard(features["motion"], features["shape"], output[network.EMBEDDINGS])
-        self.evidence = output
+        self.evidence = output[network.EVIDENCE]
         if self.view.seats is not None and self.listener.looks_like(self.view.seats):
             output[network.STILL_ODDS] += self._tuning.profile_logit
         elif self.listener.is_as_when_empty:
@@ -44,7 +45,7 @@ class LinkTracker:
         self.listener.follow(presence.occupied)
         if presence.moving:
             self.listener.take_as_walker()
-        taught = view.baseline.any() if empty else presence.moving and len(view.walkers.taught)
+        taught = is_known(view.baseline) if empty else presence.moving and len(view.walkers.taught)
         if self.room_change and taught:
             self.room_change.follow(self.heard.shape, empty)
 

@@ -56,9 +56,8 @@ class Listener:
         motion, summary = self._summariser.step(features)
         self.summary = summary
         self.level = summary.item(inputs.RECENT_LEVEL)
-        peak = self.peak if self.peak > inputs.NO_PEAK else inputs.USUAL_PEAK
         age = inputs.scaled_age(self._summariser.age_s)
-        context = age, max(peak, self.level), SENSITIVITIES.index(sensitivity) - 1
+        context = age, self.peak, SENSITIVITIES.index(sensitivity) - 1
         return inputs.row(motion, summary, self.baseline, context)
 
     @property
@@ -84,8 +83,7 @@ class Listener:
             self._earlier = self.summary
 
     def take_as_walker(self) -> None:
-        """Only walkers move the peak, or a long quiet would sink it to the empty room's noise."""
-        self.peak = max(self.peak - inputs.PEAK_FADE, self.level)
+        self.peak = inputs.follow_peak(self.peak, self.level)
 
     def take_as_empty(self) -> None:
         if self._summariser.age_s:

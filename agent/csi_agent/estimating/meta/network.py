@@ -12,6 +12,7 @@ MOST_PEOPLE = 10  # Movement tells ever less as a crowd grows: larger counts mus
 ODDS = slice(0, 6)  # [(walking, still), state]
 STILL_ODDS = slice(3, 6)
 LIFE = 6  # the logit that anybody is there, by movement alone
+EVIDENCE = slice(0, 7)  # all the above, which bears on presence
 EMBEDDINGS = slice(7, 9)  # of walkers and of sitters: each follows the count
 _OLD_EMBEDDINGS = slice(1, 3)  # one serves for both in a model from 0.1.0
 
@@ -23,6 +24,7 @@ class Network:
         self._counting = model
         self.sensing = model if "start" in model.arrays else Model.load()
         self.start: list[float] = self.sensing.arrays["start"].tolist()  # each state's chance
+        self.pooling = self.sensing.arrays["pooling"]  # of several links: see `presence.pooled`
         self._scale = _scale(self.sensing)
 
     def run(self, rows: np.ndarray) -> np.ndarray:

@@ -5,7 +5,9 @@ trained through it, so how long each state lasts is learned, and depends on the 
 """
 
 from collections.abc import Sequence
-from math import exp
+from math import exp, log
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 
@@ -18,12 +20,22 @@ SURE = 0.9
 PAUSE_S = 4  # A walker who stops takes this long to show as a sitter.
 
 
+def pooled(xp: ModuleType, links: Any, pooling: Any) -> Any:
+    """One row of evidence from [..., link, output], in NumPy or torch (`xp`).
+
+    The link that most feels somebody leads, since others may not reach. But the best of many is
+    high by chance too, so `pooling` holds learned weights for their mean and for their number.
+    """
+    most = xp.amax(links, -2)
+    return most + pooling[0] * (links.mean(-2) - most) + pooling[1] * log(links.shape[-2])
+
+
 class Presence:
     """The belief, and the verdict that follows it without flickering."""
 
-    def __init__(self, start: list[float], tuning: Tuning) -> None:
-        self._start, self._tuning = start, tuning
-        self.belief = start  # the chance of each state
+    def __init__(self, model: network.Network, tuning: Tuning) -> None:
+        self._start, self._pooling, self._tuning = model.start, model.pooling, tuning
+        self.belief = model.start  # the chance of each state
         self.occupied = False
         self._lifeless_s = 0.0  # since the last sign of life
         self._firm_s = 0.0  # for which the verdict stands, unless somebody walks
@@ -44,8 +56,9 @@ class Presence:
         return "moving" if self.moving else "held" if self._lifeless_s else "breathing"
 
     def step(self, links: Sequence[np.ndarray], hold_s: float) -> None:
-        """Take each link's outputs. One that feels somebody is enough: others may not reach."""
-        outputs = (links[0] if len(links) == 1 else np.max(links, 0)).tolist()
+        """Take each link's evidence."""
+        evidence = pooled(np, np.array(links), self._pooling) if links[1:] else links[0]
+        outputs = evidence.tolist()
         odds, belief = [*map(exp, outputs[network.ODDS])], [0.0, 0.0, 0.0]
         for chance, walking, still in zip(self.belief, odds[:3], odds[3:], strict=True):
             share = chance / (1 + walking + still)

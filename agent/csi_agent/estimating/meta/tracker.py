@@ -40,7 +40,7 @@ class RoomTracker:
         self._controls = Controls()
         self._receivers = {name: LinkTracker(view, tuning) for name, view in views.items()}
         self._taught = len(views)
-        self._presence = Presence(network.start, tuning)
+        self._presence = Presence(network, tuning)
         self._counter = Counter([label.count for label in labels if label.count], tuning)
         self._locators = {}
         for task in TASKS:

@@ -9,6 +9,15 @@ PART_STRENGTH = np.array([0.8, 0.42, 0.42], np.float32)  # trunk, left limbs, ri
 WALL_MARGIN_M = 0.4
 
 
+def cycles(t: np.ndarray, hz: np.ndarray, unsteadiness: np.ndarray | float) -> np.ndarray:
+    """[time, rate]: the cycles done by each rate, which wanders by about this share of itself.
+
+    Only machines keep exact time.
+    """
+    steady = t[:, None] * hz
+    return steady + unsteadiness * (np.sin(steady * 0.61) / 0.61 + np.sin(steady * 1.37) / 1.37)
+
+
 def somewhere(rng: np.random.Generator, size: complex) -> complex:
     x, y = rng.uniform(WALL_MARGIN_M, np.array([size.real, size.imag]) - WALL_MARGIN_M)
     return complex(x, y)
@@ -23,6 +32,7 @@ class Habit:
     sway_m: float
     reach_m: float | None = None  # how far from their spot; None for the whole room
     breath: float = 1  # how much of it shows
+    unsteadiness: float = 0.1  # of the rate of breathing
     size: float = 1  # of its echo, against a person's
 
 
@@ -38,6 +48,7 @@ def seated(rng: np.random.Generator, liveliness: float) -> Habit:
         sway_m=rng.lognormal(np.log(0.0013), 0.6) * restless,
         reach_m=rng.lognormal(np.log(0.022), 0.8),
         breath=rng.lognormal(np.log(0.35), 0.7),
+        unsteadiness=min(0.08 * restless**0.5, 0.25),
     )
 
 
@@ -77,6 +88,7 @@ class Person:
         sizes = np.r_[habit.breath * rng.uniform(0.002, 0.005), [habit.sway_m] * 3]
         self._wobble = sizes * np.exp(2j * np.pi * rng.random(4))
         self._phase = rng.uniform(0, 2 * np.pi, 4)
+        self._unsteadiness = np.r_[habit.unsteadiness, [0.4] * 3]
         self._times, self._places, self._walked = [now], [spot], [0.0]
 
     def body(self, t: np.ndarray) -> np.ndarray:
@@ -85,7 +97,8 @@ class Person:
         walked = np.interp(t, self._times, self._walked)
         swing = 0.16 * np.sin(2 * np.pi * walked / STRIDE_M) * ((self._habit.reach_m or 1) > 0.25)
         along = walked[:, None] + swing[:, None] * [0, 1, -1]
-        wobble = np.sin(2 * np.pi * t[:, None] * self._hz + self._phase) @ self._wobble
+        done = cycles(t, self._hz, self._unsteadiness)
+        wobble = np.sin(2 * np.pi * done + self._phase) @ self._wobble
         return np.interp(along, self._walked, self._places) + self._offsets + wobble[:, None]
 
     def _plan(self, start: float, end: float) -> None:

@@ -7,7 +7,7 @@ reflectors light each body, and carry its echo on. Points are complex numbers, a
 import numpy as np
 
 from csi_agent.input.simulator.conditions import Conditions
-from csi_agent.input.simulator.people import PART_STRENGTH, somewhere
+from csi_agent.input.simulator.people import PART_STRENGTH, cycles, somewhere
 
 LIGHT_M_S = 299_792_458.0
 REFLECTORS = 20
@@ -33,7 +33,7 @@ def spells(t: np.ndarray, length_s: float, salt: float) -> np.ndarray:
     return np.sin(t // length_s * 12.9898 + salt) * 43758.5453 % 1
 
 
-class Room:
+class Space:
     """Walls, furniture and the transmitter."""
 
     def __init__(
@@ -85,7 +85,7 @@ class Room:
 
     def background(self, t: np.ndarray) -> np.ndarray:
         """A factor near 1 on each path, [time, path]."""
-        waves = turn(2 * np.pi * (t[:, None] * self._stir_hz % 1))
+        waves = turn(2 * np.pi * (cycles(t, self._stir_hz, 0.6) % 1))
         swell = 1 + 0.8 * np.sin(t[:, None] * self._stir_hz / 7)
         factor = 1 + self.conditions.draught * (waves * swell) @ self._stir
         if self.conditions.neighbours:
@@ -111,7 +111,9 @@ class Room:
 class Station:
     """A row of antennas, half a wavelength or so apart."""
 
-    def __init__(self, rng: np.random.Generator, room: Room, place: complex, antennas: int) -> None:
+    def __init__(
+        self, rng: np.random.Generator, room: Space, place: complex, antennas: int
+    ) -> None:
         self.place, self._room = place, room
         spacing = rng.uniform(0.8, 2.5) * np.pi / room.wavenumbers.mean()
         self.antennas = place + np.arange(antennas) * spacing * np.exp(2j * np.pi * rng.random())
@@ -137,12 +139,13 @@ class Station:
         return field
 
 
-class Link:
-    """The channel from a room's transmitter to one receiver."""
+class Channel:
+    """The channel between two stations."""
 
-    def __init__(self, rng: np.random.Generator, room: Room, place: complex, antennas: int) -> None:
-        self._room, sender = room, room.transmitter
-        self._receiver = receiver = Station(rng, room, place, antennas)
+    def __init__(
+        self, rng: np.random.Generator, room: Space, sender: Station, receiver: Station
+    ) -> None:
+        self._room, self._sender, self._receiver = room, sender, receiver
         metres = np.abs(receiver.antennas[:, None] - sender.antennas)
         clear = rng.lognormal(np.log(1.1), 0.45)  # furniture may stand in the line of sight
         clear *= room.conditions.line_of_sight
@@ -152,7 +155,7 @@ class Link:
         self._echo = room.echo * 4.5 / abs(room.size)
         self.power = float(np.mean(strength**2) + np.sum(np.abs(room.strengths) ** 2))
 
-    def channel(self, t: np.ndarray, bodies: np.ndarray, builds: np.ndarray) -> np.ndarray:
+    def at(self, t: np.ndarray, bodies: np.ndarray, builds: np.ndarray) -> np.ndarray:
         """[time, tone, rx, tx], given body parts [time, person, part] and each one's build."""
         room = self._room
         reflected = self._reflected * room.strengths[:, None, None, None]
@@ -172,7 +175,7 @@ class Link:
             # A crowd also shadows its own echoes.
             unshaded = np.abs(passing).mean(1) ** room.crowding
             strength = unshaded[:, None, None] * np.outer(builds, PART_STRENGTH)
-            outward = room.transmitter.field(bodies, lit)
+            outward = self._sender.field(bodies, lit)
             outward *= (self._echo * room.conditions.sensitivity * strength).astype(np.float32)[
                 ..., None, None
             ]
@@ -191,7 +194,7 @@ class Link:
     def _passing(self, trunks: np.ndarray, builds: np.ndarray) -> np.ndarray:
         """What gets past the people on each path, [time, path]; the direct path comes first."""
         room = self._room
-        ends = np.array([[room.transmitter.place], [self._receiver.place]], np.complex64)
+        ends = np.array([[self._sender.place], [self._receiver.place]], np.complex64)
         vias = np.r_[ends.mean(), room.reflectors].astype(np.complex64)
         legs = vias - ends + np.float32(1e-3)
         # In a leg's own frame, it runs from 0 to 1 along the real axis.

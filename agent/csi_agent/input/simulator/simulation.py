@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from csi_agent.errors import UserError
 from csi_agent.input.simulator import people as habits
 from csi_agent.input.simulator.conditions import Conditions
 from csi_agent.input.simulator.people import STANDING, Habit, Person, somewhere
-from csi_agent.input.simulator.propagation import Link, Room
+from csi_agent.input.simulator.propagation import Channel, Space, Station
 from csi_agent.input.simulator.radio import RADIOS, Receiver, Traffic
 
 PLACING_M = 0.03  # nobody stands on a mark exactly
@@ -20,7 +21,11 @@ PACKETS_AT_ONCE = 512  # keeps the working arrays in cache
 
 
 class Simulation:
-    """Whatever is not given is drawn from the seed. The room starts empty."""
+    """Whatever is not given is drawn from the seed. The room starts empty.
+
+    With `boards`, so many stand round the walls in place of a transmitter and its receivers, and
+    each measures every other. Each pair then gives two batches, one for each way.
+    """
 
     def __init__(
         self,
@@ -30,6 +35,7 @@ class Simulation:
         receivers: int = 1,
         rate_hz: float = 50,
         *,
+        boards: int = 0,
         antennas: int | None = None,
         streams: int | None = None,
         channel: int = 6,
@@ -42,19 +48,26 @@ class Simulation:
         self._rng = rng = np.random.default_rng(seed)
         kind, conditions = RADIOS[radio], conditions or Conditions()
         antennas, streams = antennas or kind.antennas, streams or kind.streams
+        if boards:
+            receivers, antennas = boards - 1, streams
         self.size_m = size_m or (rng.uniform(3.5, 9), rng.uniform(3.5, 7))
         self.now = 0.0
         carrier_hz = (2407 if channel < 15 else 5000) * 1e6 + 5e6 * channel
         frequencies = carrier_hz + kind.tones * TONE_SPACING_HZ
-        self._room = room = Room(
+        self._room = room = Space(
             rng, complex(*self.size_m), frequencies, streams, open_space, conditions
         )
         every_tone = np.ones(len(kind.tones), bool)
         layout = Layout(radio, kind.tones, every_tone, tuple(range(antennas)), channel=channel)
         shares = (np.arange(receivers) + rng.uniform(0.7, 1.3, receivers)) / (receivers + 1)
-        self._links = [Link(rng, room, room.on_wall(room.bearing + s), antennas) for s in shares]
+        others = (Station(rng, room, room.on_wall(room.bearing + s), antennas) for s in shares)
+        sender, self._ways = room.transmitter, 2 if boards else 1
+        pairs = combinations([sender, *others], 2) if boards else ((sender, x) for x in others)
+        self._channels = [Channel(rng, room, *pair) for pair in pairs]
         self._receivers = [
-            Receiver(rng, kind, layout, streams, x.power, conditions) for x in self._links
+            Receiver(rng, kind, layout, streams, channel.power, conditions)
+            for channel in self._channels
+            for _ in range(self._ways)
         ]
         self._traffic = Traffic(rng, rate_hz, bursty)
         self.gait = Habit(rng.uniform(0.25, 0.9), rest_s=rng.uniform(0.05, 1), sway_m=0.01)
@@ -144,10 +157,8 @@ class Simulation:
                 bodies[:, index] = mover.body(t)
         builds = np.array([mover.build for mover in movers])
         pieces = np.array_split(np.arange(len(t)), len(t) // PACKETS_AT_ONCE + 1)
-        return [
-            np.vstack([link.channel(t[i], bodies[i], builds) for i in pieces])
-            for link in self._links
-        ]
+        found = (np.vstack([x.at(t[i], bodies[i], builds) for i in pieces]) for x in self._channels)
+        return [channel for channel in found for _ in range(self._ways)]
 
     def switch(self, t: np.ndarray, csi: np.ndarray) -> None:
         """Give other packets the jumps of the first receiver's `switches`."""
