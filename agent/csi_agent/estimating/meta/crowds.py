@@ -78,7 +78,7 @@ class CrowdModel:
     """Turns one receiver's seconds into the few numbers that `ChangePoints` follows."""
 
     def __init__(self, crowds: Crowds, tuning: Tuning) -> None:
-        self.crowds = crowds
+        self.crowds, self._tuning = crowds, tuning
         self._busy: list[tuple[np.ndarray, np.ndarray]] = []
         self.drift = crowds.fingerprint and Drift(crowds.fingerprint, tuning)
 
@@ -90,7 +90,8 @@ class CrowdModel:
         nearest = np.abs(np.arange(len(crowds.means))[:, None] - crowds.taught).argmin(1)
         means = (fingerprint.lessons @ fingerprint.projection)[nearest]
         variances = np.broadcast_to(fingerprint.variance + self.drift.doubt, means.shape)
-        return np.hstack([crowds.means, means]), np.hstack([crowds.variances, variances])
+        unsure = crowds.variances + self._tuning.embedding_drift * self.drift.power
+        return np.hstack([crowds.means, means]), np.hstack([unsure, variances])
 
     def observe(self, now: Heard) -> list[np.ndarray]:
         crowds, fingerprint = self.crowds, self.crowds.fingerprint

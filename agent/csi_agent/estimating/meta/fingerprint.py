@@ -90,4 +90,5 @@ class Drift:
         visits = (seconds + 1) / lib.RUN_LONGEST_S
         belief = power**2 / (power**2 + visits**-2)  # One visit alone may lie this far out.
         self.shift = belief * offset @ self._fingerprint.projection  # [dimension]
-        self.doubt = belief * power / (1 + visits) * self._reach  # the variance of `shift`
+        self.power = belief * power  # of each feature, in its deviations squared
+        self.doubt = self.power / (1 + visits) * self._reach  # the variance of `shift`

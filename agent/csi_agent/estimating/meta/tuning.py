@@ -55,6 +55,7 @@ class Tuning:
     errand_s: float = _seconds(45, "of walking, over which those who sat may have got up too")
     unexplained: float = _factor(1.5, "of what the count does not explain, what recurs")
     drift_s: float = _seconds(600, "over which a fingerprint's drift is averaged")
+    embedding_drift: float = _factor(3.0, "variance of the embedding, for each unit of that drift")
 
     # Places
     own_spread: float = _factor(0.2, "how far a place's own spread widens the shared one")
