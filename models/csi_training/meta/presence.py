@@ -13,7 +13,7 @@ from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from csi_agent.estimating.meta import inputs, network
-from csi_agent.estimating.meta.presence import BLOCK_S, EMPTY, STILL, WALKING, pooled
+from csi_agent.estimating.meta.presence import BLOCK_S, EMPTY, KINDS, STILL, WALKING, pooled
 from csi_training.meta.days import DAY_S, Day
 from csi_training.meta.rooms import any_of
 from csi_training.meta.towers import OUTPUT_SCALE, Sensing
@@ -28,6 +28,9 @@ EMPTY_COSTS, CAT_COSTS, WALKER_COST = np.array([3.5, 0.9, 0.2]), np.array([8, 0,
 LIFE_COST = 0.8  # of that, for a false sign of life
 # Real rooms are empty for longer than these, and fewer of their restarts find a sitter.
 JUST_LEFT_S, LONG_EMPTY_COST, JUST_STARTED_S, STARTED_COST = 90, 2, 48, 3
+# Until a first walker, a link cannot tell a sitter from a restless room. The sitter will get up,
+# but the room would stay occupied.
+UNHEARD_COST = 0.35
 
 
 class Spells(NamedTuple):
@@ -91,13 +94,13 @@ class Filter(nn.Module):
 
     def __init__(self, sensing: Sensing) -> None:
         super().__init__()
-        self.sensing, self._start_logits = sensing, nn.Parameter(torch.zeros(3))
+        self.sensing, self._start_logits = sensing, nn.Parameter(torch.zeros(len(network.STATES)))
         self._pooling = nn.Parameter(torch.zeros(2, network.EVIDENCE.stop))
 
     @property
     def start(self) -> torch.Tensor:
         """The chance of each state at a cold start."""
-        return (self._start_logits + torch.tensor([1.0, 0, 0.5])).softmax(0)
+        return (self._start_logits + torch.tensor([-1, 1, 0, 0.5, -2])).softmax(0)
 
     @property
     def pooling(self) -> torch.Tensor:
@@ -113,7 +116,6 @@ class Filter(nn.Module):
             cold = broke & (spells.restarts[:, block] | (block == 0))
             kept = torch.tensor(np.select([cold, broke], [0, GAP_KEEPS], 1)).float()[:, None]
             baselines = _where(cold, spells.baselines, baselines)
-            peaks = _where(cold, spells.peaks, peaks)
             ages = inputs.scaled_age(spells.ages_s[:, span, None])
             context = np.broadcast_arrays(ages, peaks[:, None], spells.sensitivities[:, None, None])
             rows = inputs.row(
@@ -121,7 +123,7 @@ class Filter(nn.Module):
             )
             found.append(self._block(torch.from_numpy(rows), kept * belief + (1 - kept) * start))
 
-            belief, chances = found[-1].beliefs[:, -1], found[-1].beliefs.detach().numpy()
+            belief, chances = found[-1].beliefs[:, -1], found[-1].beliefs.detach().numpy() @ KINDS
             empty = chances[..., EMPTY] >= 0.5
             moving = (~empty & (chances[..., WALKING] > chances[..., STILL]))[..., None]
             levels = np.where(moving, summaries[..., inputs.RECENT_LEVEL], inputs.NO_PEAK)
@@ -132,12 +134,13 @@ class Filter(nn.Module):
             false_alarm = ~empty[:, -1] & (spells.states[:, span] == EMPTY).all(1)
             told = false_alarm & spells.corrections[:, block]
             baselines = _where(told, earlier, baselines)
-            belief = torch.where(torch.tensor(told[:, None]), torch.eye(3)[EMPTY], belief)
+            belief = torch.where(torch.tensor(told[:, None]), torch.eye(len(start))[network.EMPTY], belief)
         return Rollout(*(torch.cat(parts, 1) for parts in zip(*found, strict=True)))
 
     def loss(self, spells: Spells) -> torch.Tensor:
-        _, outputs, beliefs = self.roll(spells)
-        costs, logs, occupied = _costs(spells), (beliefs + 1e-30).log(), spells.states != EMPTY
+        rows, outputs, beliefs = self.roll(spells)
+        logs, occupied = (beliefs @ torch.tensor(KINDS).float() + 1e-30).log(), spells.states != EMPTY
+        costs = _costs(spells, rows[..., 0, inputs.PEAK_AT].numpy() > inputs.NO_PEAK)
         # A sign of life only keeps the hold from running out, so it should be given readily.
         life_costs = np.where(occupied, 1, LIFE_COST * _empty_costs(spells))
 
@@ -156,7 +159,7 @@ class Filter(nn.Module):
     def _block(self, rows: torch.Tensor, belief: torch.Tensor) -> Rollout:
         links = OUTPUT_SCALE * self.sensing(rows.flatten(0, 2)).unflatten(0, rows.shape[:3])
         outputs = pooled(torch, links, self.pooling)
-        odds = outputs[..., network.ODDS].unflatten(-1, (2, 3)).transpose(-1, -2)
+        odds = outputs[..., network.ODDS].unflatten(-1, (-1, len(network.STATES))).transpose(-1, -2)
         beliefs = []
         for chances in nn.functional.pad(odds, (1, 0)).softmax(-1).unbind(1):
             beliefs.append(belief := (belief[..., None] * chances).sum(1))
@@ -172,10 +175,11 @@ def _empty_costs(spells: Spells) -> np.ndarray:
     return np.where(spells.cats, CAT_COSTS[setting], EMPTY_COSTS[setting])
 
 
-def _costs(spells: Spells) -> np.ndarray:
+def _costs(spells: Spells, walked: np.ndarray) -> np.ndarray:
     seconds = np.arange(spells.states.shape[1])
     last_seen = np.maximum.accumulate(np.where(spells.states != EMPTY, seconds, -np.inf), 1)
     cases = [seconds - last_seen <= JUST_LEFT_S, spells.ages_s < JUST_STARTED_S]
     empty = _empty_costs(spells) * np.select(cases, [1, STARTED_COST], LONG_EMPTY_COST)
     walker = WALKER_COST * np.where(cases[1], STARTED_COST, 1)
-    return np.select([spells.states == EMPTY, spells.states == WALKING], [empty, walker], 1)
+    sitter = np.where(walked, 1, UNHEARD_COST)
+    return np.select([spells.states == EMPTY, spells.states == WALKING], [empty, walker], sitter)

@@ -46,13 +46,24 @@ _LIFE = np.r_[
 ]
 _STILL = np.r_[_LIFE, inputs.DISTANCES_AT : inputs.WIDTH]
 
+# Where training starts: the weight of going on to each of `network.STATES` (down) from each (across).
+_FIRST_CHANCES = np.array(
+    [
+        [1, 1e-2, 3e-3, 1e-3, 1e-4],
+        [3e-4, 1, 3e-2, 5e-3, 1e-4],
+        [1e-3, 3e-3, 1, 1e-2, 1e-2],
+        [1e-4, 5e-3, 4e-2, 1, 3e-4],
+        [1e-4, 1e-3, 3e-3, 1e-2, 1],
+    ]
+)
+
 
 def _layers(*widths: int) -> nn.Sequential:
     layers = [layer for pair in pairwise(widths) for layer in (nn.Linear(*pair), nn.ReLU())]
     return nn.Sequential(*layers[:-1])
 
 
-def _tower(columns: np.ndarray, widths: tuple[int, ...], first_odds: list[float]) -> nn.Sequential:
+def _tower(columns: np.ndarray, widths: tuple[int, ...], first_odds: Any) -> nn.Sequential:
     """Its weights for other columns start at zero and stay there."""
     tower: Any = _layers(inputs.WIDTH, *widths, len(first_odds))
     used = torch.zeros(inputs.WIDTH)
@@ -60,7 +71,7 @@ def _tower(columns: np.ndarray, widths: tuple[int, ...], first_odds: list[float]
     tower[0].weight.data *= used
     tower[0].weight.register_hook(lambda gradient: gradient * used)
     tower[-1].weight.data *= 0.1
-    tower[-1].bias.data = torch.tensor(first_odds).log() / OUTPUT_SCALE
+    tower[-1].bias.data = torch.tensor(first_odds).float().log() / OUTPUT_SCALE
     return tower
 
 
@@ -69,12 +80,14 @@ class Sensing(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.walking = _tower(_WALKING, (48, 32), [1e-3, 30, 3])
-        self.still = _tower(_STILL, (48, 32), [3e-4, 1.3, 300])
+        odds = _FIRST_CHANCES[1:] / _FIRST_CHANCES[0]
+        self.empty = _tower(_STILL, (24,), odds[0])
+        self.walking = _tower(_WALKING, (48, 32), odds[1])
+        self.still = _tower(_STILL, (48, 32), odds[2:].ravel())
         self.life = _tower(_LIFE, (24,), [1])
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return torch.cat([self.walking(x), self.still(x), self.life(x)], 1)
+        return torch.cat([tower(x) for tower in self.children()], 1)
 
 
 def _mean_of(towers: Sequence[Any]) -> nn.Sequential:

@@ -70,6 +70,7 @@ _GROUPS = np.eye(3, dtype=np.float32)[_PARTS]
 # Where things start in a row. Just before the distances, 1 says that there is a baseline.
 LEVELS_AT = MOTION_WIDTH
 CONTEXT_AT = LEVELS_AT + LEVELS.stop
+PEAK_AT = CONTEXT_AT + 1
 CHANGE_AT = CONTEXT_AT + 3
 DISTANCES_AT = CHANGE_AT + LEVELS.stop + 1
 WIDTH = DISTANCES_AT + _GROUPS.shape[1]

@@ -14,7 +14,8 @@ import numpy as np
 from csi_agent.estimating.meta import network
 from csi_agent.estimating.meta.tuning import Tuning
 
-EMPTY, WALKING, STILL = range(3)
+EMPTY, WALKING, STILL = range(3)  # what the states come to
+KINDS = np.eye(3)[[EMPTY, EMPTY, WALKING, STILL, STILL]]  # [state, kind]
 BLOCK_S = 16  # The baseline follows the room a block at a time.
 SURE = 0.9
 PAUSE_S = 4  # A walker who stops takes this long to show as a sitter.
@@ -35,7 +36,7 @@ class Presence:
 
     def __init__(self, model: network.Network, tuning: Tuning) -> None:
         self._start, self._pooling, self._tuning = model.start, model.pooling, tuning
-        self.belief = model.start  # the chance of each state
+        self._believe(model.start)
         self.occupied = False
         self._lifeless_s = 0.0  # since the last sign of life
         self._firm_s = 0.0  # for which the verdict stands, unless somebody walks
@@ -58,23 +59,17 @@ class Presence:
     def step(self, links: Sequence[np.ndarray], hold_s: float) -> None:
         """Take each link's evidence."""
         evidence = pooled(np, np.array(links), self._pooling) if links[1:] else links[0]
-        outputs = evidence.tolist()
-        odds, belief = [*map(exp, outputs[network.ODDS])], [0.0, 0.0, 0.0]
-        for chance, walking, still in zip(self.belief, odds[:3], odds[3:], strict=True):
-            share = chance / (1 + walking + still)
-            belief[EMPTY] += share
-            belief[WALKING] += share * walking
-            belief[STILL] += share * still
-        self.belief = belief
-        alive = self.moving or outputs[network.LIFE] > 0
+        odds = np.exp(evidence[network.ODDS]).reshape(-1, len(network.STATES))
+        shares = self._chances / (1 + odds.sum(0))
+        self._believe(np.array([shares.sum(), *odds.dot(shares)]))
+        alive = self.moving or evidence[network.LIFE] > 0
         self._lifeless_s = 0 if alive else self._lifeless_s + 1
         self._decide(hold_s)
 
     def skip(self, seconds: float, hold_s: float) -> None:
         """A gap in the signal. The longer it was, the more people may have come and gone unseen."""
         kept = exp(-seconds / (hold_s + 1))
-        pairs = zip(self.belief, self._start, strict=True)
-        self.belief = [kept * before + (1 - kept) * usual for before, usual in pairs]
+        self._believe(kept * self._chances + (1 - kept) * self._start)
         self.occupied &= seconds < hold_s
         self._lifeless_s *= kept
         # A sitter shows again only once the spectrum has filled.
@@ -82,15 +77,21 @@ class Presence:
 
     def tell(self, occupied: bool, hold_s: float) -> None:
         """That nobody is there stands until the baseline has taken in whatever stirs the room."""
-        self.occupied, self.belief = occupied, [float(not occupied), 0, float(occupied)]
+        self.occupied = occupied
+        self._believe(np.eye(len(network.STATES))[network.STILL if occupied else network.EMPTY])
         self._lifeless_s, self._firm_s = 0, hold_s if occupied else 4 * BLOCK_S
 
     def save(self) -> np.ndarray:
-        return np.array([*self.belief, self.occupied, self._lifeless_s, self._firm_s])
+        return np.array([*self._chances, self.occupied, self._lifeless_s, self._firm_s])
 
     def restore(self, saved: np.ndarray) -> None:
-        *self.belief, occupied, self._lifeless_s, self._firm_s = saved.tolist()
+        *chances, occupied, self._lifeless_s, self._firm_s = saved.tolist()
+        self._believe(np.array(chances))
         self.occupied = bool(occupied)
+
+    def _believe(self, chances: np.ndarray) -> None:
+        self._chances = chances  # of each state
+        self.belief: list[float] = chances.dot(KINDS).tolist()  # and of each kind
 
     def _decide(self, hold_s: float) -> None:
         self._firm_s -= 1
