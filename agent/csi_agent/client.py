@@ -81,7 +81,7 @@ class Client:
 
         Each second also gives ("", []), so that a caller is not left waiting in silence.
         """
-        from csi_agent.formats.recording import unpack
+        from csi_agent.formats.packing import unpack
 
         self.request("subscribe")
         self.request("tap")

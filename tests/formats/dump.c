@@ -23,7 +23,7 @@ int main(int argc, char **argv) {
     if (!strcmp(name, "esp32")) esp32_scan(decoder, data, size);
     if (!strcmp(name, "picoscenes")) picoscenes_scan(decoder, data, size);
     if (!strncmp(name, "pcap", 4)) pcap_scan(decoder, data, size);
-    decoder_flush(decoder);
+    gather_flush(decoder);
     struct kind kind;
     for (size_t count; (count = decoder_next(decoder, &kind));) {
         int floats = 2 * kind.tones * kind.rx * kind.tx;

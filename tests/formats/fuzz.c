@@ -53,7 +53,7 @@ static struct outcome read_stream(scan_fn *scan, const uint8_t *data, size_t siz
         size_t used = scan(decoder, piece, length);
         assert(used <= length);
         done += used;
-        if (last) decoder_end(decoder, size - done);
+        if (last) gather_flush(decoder), decoder_end(decoder, size - done);
         take_all(decoder, &outcome);
         free(piece);
     }
@@ -84,7 +84,7 @@ static void fuzz_messages(bool nexmon, const uint8_t *data, size_t size) {
                : mt76_record(decoder, message, length);
         free(message);
     }
-    decoder_flush(decoder);
+    gather_flush(decoder);
     take_all(decoder, &(struct outcome){0});
     decoder_free(decoder);
 }

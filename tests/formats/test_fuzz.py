@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from csi_agent.errors import UserError
-from csi_agent.formats import mt76, recording
+from csi_agent.formats import mt76, packing, recording
 from csi_agent.formats.capture import recognise
 from formats import kept, wire
 from support import ROOT, program
@@ -109,13 +109,13 @@ def test_whatever_a_table_seems_to_be_it_is_read_or_refused(way):
                 check(wire.decoded(found[1], content))
 
 
-PACKED = recording.pack([wire.batch(2, 2, 1, 1)])
+PACKED = packing.pack([wire.batch(2, 2, 1, 1)])
 
 
 def test_packed_chunks():
     for content in mutants([PACKED], INPUTS):
         with suppress(UserError):
-            check(recording.unpack(content))
+            check(packing.unpack(content))
 
 
 def test_recordings():

@@ -22,6 +22,7 @@ def test_hot_loops_use_neon(name, loops):
         "-fopt-info-vec-optimized",
         "-S",
         "-o-",
+        f"-I{wire.NATIVE}",
         *wire.NATIVE.glob(f"*/{name}.c"),
     ]
     notes = subprocess.run(command, capture_output=True, text=True, check=True).stderr

@@ -10,7 +10,8 @@ import pytest
 import csi_agent
 from csi_agent.errors import UserError
 from csi_agent.formats import Capture
-from csi_agent.formats.recording import Writer, pack, unpack
+from csi_agent.formats.packing import pack, unpack
+from csi_agent.formats.recording import Writer
 from formats import wire
 from support import ROOT
 

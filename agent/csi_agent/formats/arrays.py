@@ -1,6 +1,7 @@
 """A whole capture as one array, and the other way: a recording from arrays."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -23,14 +24,12 @@ def load(
 ) -> Batch:
     """A capture's busiest series, or `sender`'s, with only its valid tones, ascending."""
     wanted = None if sender is None else int(_senders(sender, 1)[0])
-    series: dict[tuple, list[Batch]] = {}
+    series: dict[tuple, list[Batch]] = defaultdict(list)
     for chunk in Capture(path, chip).chunks():
         for batch in map(valid_tones, chunk):
             for address, part in batch.by_sender() if batch.csi.size else ():
                 if wanted in (None, address):
-                    series.setdefault((address, part.layout.key, part.csi.shape[3]), []).append(
-                        part
-                    )
+                    series[address, part.layout.key, part.csi.shape[3]].append(part)
     if not series:
         whose = f" from {format_sender(wanted)}" if wanted else ""
         raise UserError(f"{path} has no usable packet{whose}; `csi-agent inspect` says what it has")
@@ -144,7 +143,7 @@ def _save(path: Path, batches: list[Batch], overwrite: bool) -> None:
         with TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
             with recording.Writer(Path(folder, path.name)) as writer:
                 for chunk in _chunks(batches):
-                    packing.unpack(packing.pack(chunk))  # What could not be read is refused.
+                    packing.unpack(packing.pack(chunk))  # Refuse what no reader would take.
                     writer.write(chunk)
             writer.path.replace(path)
     except OSError as error:

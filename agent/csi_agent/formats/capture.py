@@ -5,11 +5,10 @@ import io
 import os
 import re
 import stat
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from itertools import chain
-from typing import Protocol
+from typing import TYPE_CHECKING, Union
 
 import numpy as np
 
@@ -20,21 +19,14 @@ from csi_agent.formats.decoder import AMPLITUDES, CUT_SHORT, DAMAGED, NO_CSI, Pa
 from csi_agent.formats.encode import SIMULATED_MARK
 from csi_agent.native import ffi, lib
 
+if TYPE_CHECKING:
+    from csi_agent.formats.tables.reader import Reader
 
-class Decoder(Protocol):
-    skipped: Counter[str]
-    remarks: list[str]
-
-    @property
-    def clock(self) -> str: ...
-    @property
-    def skipped_bytes(self) -> int: ...
-    def read(self, pieces: Iterable[bytes], packed: bool = False) -> Iterator[Chunk]: ...
-
+Decoder = Union[StreamDecoder, recording.Reader, "Reader"]
 
 PIECE_BYTES = 256 * 1024  # Small enough that its packets are still in cache when used.
-PACKED_PIECE_BYTES = 4 * PIECE_BYTES  # Those that stay packed are mostly never touched.
-# Nearly every file shows what it is at once; a damaged one may take longer.
+PACKED_PIECE_BYTES = 4 * PIECE_BYTES  # Most packets that stay packed are never read at all.
+# How far to search for a first record. Only a file whose start is damaged needs the longer ones.
 _LOOKS = (400, 8192, PIECE_BYTES)
 _MARK_WITHIN = 4096
 _GZIP = b"\x1f\x8b\x08"
@@ -42,7 +34,7 @@ _PCAP_MAGICS = tuple(
     map(bytes.fromhex, ["d4c3b2a1", "a1b2c3d4", "4d3cb2a1", "a1b23c4d", "0a0d0d0a"])
 )
 _UTF_16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-# The formats that are a mere run of records: what finds the first, and what decodes them.
+# The formats with no header, only records: what finds the first, and what decodes them.
 _LOGS: dict[str, tuple[Callable[[bytes, int], int], type[StreamDecoder]]] = {
     "picoscenes": (lib.picoscenes_find, picoscenes.Decoder),
     "intel5300": (lib.intel5300_find, intel5300.Decoder),
@@ -66,7 +58,7 @@ ADVICE = {
 def _read_head(path: str) -> bytes:
     try:
         # Merely opening a device can hang, reset an ESP32 or stop ath9k's recording.
-        status = os.stat(path)  # noqa: PTH116 (making a Path shows on small files)
+        status = os.stat(path)  # noqa: PTH116 (a Path is slow beside a small file)
         if not stat.S_ISREG(status.st_mode):
             raise UserError(f"{path} is not a regular file; expected a capture")
         file = os.open(path, os.O_RDONLY)
@@ -84,13 +76,15 @@ def recognise(head: bytes, chip: str | None = None) -> tuple[str, Decoder] | Non
         return "recording", recording.Reader()
     if head.startswith(_PCAP_MAGICS):
         return "nexmon", nexmon.PcapDecoder(chip)
-    if 0 not in head.rstrip(b"\0"):
-        return _as_text(head)
-    if found := _as_log(head):
-        return found
-    # A console's log can hold stray zeros, and a power cut leaves a run of them.
-    shortened, runs = re.subn(b"\0+", b"", head)
-    return _as_text(head) if text.MARK in head or 100 * runs < len(shortened) else None
+    if 0 in head.rstrip(b"\0"):
+        if log := _as_log(head):
+            return log
+        # Text may still hold a few runs of zeros: from a serial console, or after a power cut.
+        shortened, runs = re.subn(b"\0+", b"", head)
+        if text.MARK not in head and 100 * runs >= len(shortened):
+            return None
+    decoder = text.decoder_for(head)
+    return ("esp32", decoder) if decoder else None
 
 
 def _as_log(head: bytes) -> tuple[str, Decoder] | None:
@@ -104,17 +98,13 @@ def _as_log(head: bytes) -> tuple[str, Decoder] | None:
     return None
 
 
-def _as_text(head: bytes) -> tuple[str, Decoder] | None:
-    found = text.decoder_for(head)
-    return ("esp32", found) if found else None
-
-
 class Capture:
     """`skipped`, `skipped_bytes`, `clock` and `notes` describe what `chunks` has read so far."""
 
     def __init__(self, path: str | os.PathLike[str], chip: str | None = None) -> None:
         self.path = os.fspath(path)
         self._chip = chip
+        _keep_freed_memory()
         self._start = head = _read_head(self.path)
         self._head, self._piece_bytes = b"", PIECE_BYTES
         self._first: Batch | None = None
@@ -137,7 +127,8 @@ class Capture:
     @property
     def amplitudes_only(self) -> bool:
         """Whether the values are real, with zero phase."""
-        return self._first is not None and _has_no_phase(self._first)
+        csi = np.asarray(self._first.csi[:8] if self._first else [])
+        return bool(csi.any() and not csi.imag.any())
 
     @property
     def remarks(self) -> list[str]:
@@ -176,12 +167,11 @@ class Capture:
             raise UserError(self._why_empty())
 
     def _pieces(self) -> Iterator[bytes]:
-        if len(self._head) < PIECE_BYTES and self._head:  # That was all of it.
+        if len(self._head) < PIECE_BYTES and self._head:  # The head is the whole file.
             return iter([self._head])
-        pieces = self._stored()
-        if self._start.startswith(_GZIP):
-            pieces = _joined(self._unzipped())
-        start, pieces = _peeked(pieces)
+        pieces = _joined(self._unzipped()) if self._start.startswith(_GZIP) else self._stored()
+        start = next(pieces, b"")
+        pieces = chain([start], pieces)
         if start.startswith(_UTF_16) and b"\0" in start[:8]:  # PowerShell's redirection
             return map(str.encode, codecs.iterdecode(pieces, "utf-16", "replace"))
         return pieces
@@ -189,7 +179,6 @@ class Capture:
     def _stored(self) -> Iterator[bytes]:
         yield self._start
         if len(self._start) == PIECE_BYTES:
-            _keep_freed_memory()
             with io.FileIO(self.path) as file:
                 file.seek(PIECE_BYTES)
                 yield from iter(lambda: file.read(self._piece_bytes), b"")
@@ -208,8 +197,8 @@ class Capture:
     def _recognise(self) -> tuple[str, Decoder]:
         try:
             found = recognise(self._head, self._chip)
-        except text.UnsettledError as error:
-            raise UserError(f"{self.path} cannot be read as a table of packets: {error}") from None
+        except UserError as error:
+            raise UserError(f"cannot read the capture {self.path}: {error}") from None
         if found:
             return found
         if not self._head:
@@ -231,21 +220,11 @@ class Capture:
 
 @cache
 def _keep_freed_memory() -> None:
-    """Once it has freed so large a block, glibc reuses each piece's memory for the next piece.
+    """Make glibc keep freed memory, since fresh pages from the kernel cost more than decoding.
 
-    Until then it hands it back to the kernel, which costs more than decoding does.
+    It raises its threshold for handing memory back to the size of the largest block yet freed.
     """
     ffi.release(ffi.new("char[]", 8 * PACKED_PIECE_BYTES))
-
-
-def _has_no_phase(batch: Batch) -> bool:
-    csi = np.asarray(batch.csi[:8])
-    return bool(csi.any() and not csi.imag.any())
-
-
-def _peeked(pieces: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
-    first = next(pieces, b"")
-    return first, chain([first], pieces)
 
 
 def _joined(pieces: Iterator[bytes]) -> Iterator[bytes]:

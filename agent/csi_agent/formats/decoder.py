@@ -30,12 +30,12 @@ _REASONS = {
 }
 _PACKED = np.dtype(f"V{ffi.sizeof('struct packed')}")
 _SEAM_BYTES = 16384
-FAST_HZ = 200  # From this rate, thinning keeps so few packets that unpacking had better wait.
+FAST_HZ = 200  # From this rate thinning drops most packets, so they are unpacked only after it.
 
 
 @lru_cache(maxsize=1024)
 def _layout(layout_of: Callable[[Kind], Layout], kind: bytes) -> Layout:
-    return layout_of(Kind.unpack(kind))
+    return layout_of(Kind(*memoryview(kind).cast("h")))
 
 
 class Packed:
@@ -70,8 +70,9 @@ class PacketQueue:
     layout_of: Callable[[Kind], Layout]
     own_clock = "radio clock"
 
-    def __init__(self) -> None:
-        self.skipped: Counter[str] = Counter()
+    def __init__(self, skipped: Counter[str] | None = None) -> None:
+        """Skipped records are counted by reason, in `skipped` if several decoders share one."""
+        self.skipped = Counter() if skipped is None else skipped
         self.remarks: list[str] = []
         state = lib.decoder_new()
         if not state:
@@ -91,11 +92,11 @@ class PacketQueue:
             return f"{self.own_clock}, stuck for {stuck} packets (100 a second assumed)"
         return self.own_clock
 
-    def _begin(self, arrival: float | None, patient: bool = False) -> None:
-        lib.decoder_begin(self._state, math.nan if arrival is None else arrival, patient)
+    def _begin(self, arrival: float | None, more_follows: bool = False) -> None:
+        lib.decoder_begin(self._state, math.nan if arrival is None else arrival, more_follows)
 
     def _take(self, packed_in: object = None) -> Chunk:
-        """Given the bytes that were scanned, it may leave a fast radio's packets packed."""
+        """The queued packets. A fast radio's stay packed, if `packed_in` holds their bytes."""
         self._count_losses()
         state, kind, chunk = self._state, self._kind, []
         lib.decoder_spread(state)
@@ -115,11 +116,8 @@ class PacketQueue:
             sender = np.empty(count, np.uint64)
             times, senders = ffi.from_buffer("double[]", t), ffi.from_buffer("uint64_t[]", sender)
             lib.decoder_take(state, values, times, floats(rssi), senders)
-            chunk.append(Batch(self._layout(ffi.buffer(kind)[:]), csi, t, rssi, sender))
+            chunk.append(Batch(_layout(self.layout_of, ffi.buffer(kind)[:]), csi, t, rssi, sender))
         return chunk
-
-    def _layout(self, kind: bytes) -> Layout:
-        return _layout(self.layout_of, kind)
 
     def _count_losses(self) -> None:
         if self._tally.out_of_memory:
@@ -138,8 +136,8 @@ class StreamDecoder(PacketQueue):
 
     scan: Callable[[Any, bytes, int], int]
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, skipped: Counter[str] | None = None) -> None:
+        super().__init__(skipped)
         self._rest = b""
         self._scanned: list[bytes] = []  # Queued packets point into these.
 
@@ -151,16 +149,17 @@ class StreamDecoder(PacketQueue):
     def read(self, pieces: Iterable[bytes], packed: bool = False) -> Iterator[Chunk]:
         """The packets of a whole file."""
         for piece, following in pairwise(chain(pieces, [None])):
-            self._scan(piece, None, patient=following is not None)
+            self._scan(piece, None, more_follows=following is not None)
             if following is None:
                 self._finish()
             if chunk := self._take(self._scanned if packed else None):
                 yield chunk
 
-    def _scan(self, data: Any, arrival: float | None, patient: bool = False) -> None:
-        self._begin(arrival, patient)
+    def _scan(self, data: Any, arrival: float | None, more_follows: bool = False) -> None:
+        self._begin(arrival, more_follows)
         self._scanned, start = [], 0
-        if patient and self._rest and len(data) > _SEAM_BYTES:  # Only the seam need be copied.
+        # To avoid copying a whole piece, only its start is joined to the rest of the last one.
+        if more_follows and self._rest and len(data) > _SEAM_BYTES:
             self._scan_from(0, self._rest + data[:_SEAM_BYTES])
             if len(self._rest) <= _SEAM_BYTES:
                 start, self._rest = _SEAM_BYTES - len(self._rest), b""
@@ -180,5 +179,6 @@ class StreamDecoder(PacketQueue):
     def _finish(self) -> None:
         if self._rest and self._is_whole_line(self._rest):
             self._scan_from(0, self._rest + b"\n")
+        lib.gather_flush(self._state)
         lib.decoder_end(self._state, len(self._rest))
         self._rest = b""

@@ -21,5 +21,5 @@ class Decoder(PacketQueue):
         for record in records:
             lib.mt76_record(self._state, bytes(record), len(record))
         if not records:
-            lib.decoder_flush(self._state)
+            lib.gather_flush(self._state)
         return self._take()

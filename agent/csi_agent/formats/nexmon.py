@@ -1,5 +1,6 @@
 """Broadcom chips, the Raspberry Pi's among them, with Nexmon CSI."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from csi_agent.common.batch import Chunk, Layout
@@ -28,8 +29,8 @@ def number_format(chip: str | None) -> int:
 
 
 class _Nexmon(PacketQueue):
-    def __init__(self, chip: str | None = None) -> None:
-        super().__init__()
+    def __init__(self, chip: str | None = None, skipped: Counter[str] | None = None) -> None:
+        super().__init__(skipped)
         lib.nexmon_set_chip(self._state, number_format(chip))
 
     @staticmethod
@@ -52,7 +53,7 @@ class Decoder(_Nexmon):
         for payload, arrival in datagrams:
             lib.nexmon_datagram(self._state, bytes(payload), len(payload), round(arrival * 1e6))
         if not datagrams:
-            lib.decoder_flush(self._state)
+            lib.gather_flush(self._state)
         return self._take()
 
 

@@ -13,9 +13,9 @@ from csi_agent.formats.summary import Series, Summary, printable
 from csi_agent.sensing.features.sanitise import sanitise
 
 COLUMNS = 1200
-SHORT_GAP_S = 0.25  # A packet stands for this long, so that only real silence is left blank.
+SHORT_GAP_S = 0.25  # A packet is drawn for this long, so that only real silence is left blank.
 WINDOW_S, WINDOW_PACKETS = 0.5, 8  # the least over which movement is measured
-TONES_APART = 3  # Bodies move tones so near together, and noise does not.
+TONES_APART = 3  # A body changes tones this near each other alike, while their noise differs.
 MOVEMENT_DB = (-45, -5)  # the same in every picture, so that they can be compared
 
 
@@ -62,7 +62,7 @@ class Traces:
         return self._csi[np.where(is_recent, latest, steps)]
 
     def variance_db(self) -> tuple[np.ndarray, np.ndarray]:
-        """Of the amplitude in each window: what nearby tones share, and all. NaN in silence."""
+        """Each window's variance of amplitude: the part that nearby tones share, and the whole."""
         counts = np.where(self._counts > 1, self._counts, np.nan)[:, None, None]
         sums, squares, products = self._sums
         shared = (products - sums * np.roll(sums, TONES_APART, axis=1) / counts) / (counts - 1)

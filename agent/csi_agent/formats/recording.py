@@ -10,6 +10,7 @@ import struct
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,13 +20,11 @@ from csi_agent.formats.decoder import CUT_SHORT, DAMAGED
 from csi_agent.formats.encode import SIMULATED_MARK
 from csi_agent.formats.packing import pack, unpack
 
-__all__ = ["MAGIC", "SUFFIX", "Reader", "Writer", "pack", "unpack"]
-
 VERSION = 1
 SUFFIX = ".csi"
 MAGIC = b"csi-agent recording "
 MAX_CHUNK_BYTES = 64 * 1024 * 1024
-# Bad chunks may cost this much more work than the sound ones, each as if it were at least so long.
+# Reading stops once bad chunks outweigh sound ones by the first. Each counts as the second or more.
 _MOST_WASTED_BYTES = 4 * MAX_CHUNK_BYTES
 _LEAST_WASTED_BYTES = 16 * 1024
 _MARKER = b"\xf0CSI"
@@ -36,7 +35,7 @@ def _title(simulated: bool) -> bytes:
     return b"%s%d%s\n" % (MAGIC, VERSION, b", " + SIMULATED_MARK if simulated else b"")
 
 
-class Writer:
+class Writer(AbstractContextManager["Writer"]):
     """Starts a recording that only its owner can read, or adds to one."""
 
     def __init__(self, path: str | os.PathLike[str], simulated: bool = False) -> None:
@@ -66,9 +65,6 @@ class Writer:
     def close(self) -> None:
         self._file.close()
 
-    def __enter__(self) -> "Writer":
-        return self
-
     def __exit__(self, *_: object) -> None:
         self.close()
 
@@ -83,7 +79,7 @@ class Reader:
         self._wasted_bytes = 0
 
     def read(self, pieces: Iterable[bytes], packed: bool = False) -> Iterator[Chunk]:
-        """Times start at 0, and carry on where a part that was added later started afresh."""
+        """Times start at 0. Where the clock of an appended part starts again, they carry on."""
         offset, latest = None, 0.0
         for payload in self._payloads(iter(pieces)):
             try:

@@ -8,9 +8,10 @@ from csi_agent.common.batch import Batch
 FROZEN_AFTER = 6  # packets
 FROZEN_PATTERNS = 2  # A stuck ESP32-C5 can swap between two buffers.
 NULL_AFTER = 12  # packets
-# Against the mean amplitude. A fade is smooth, so it takes its neighbours down with it.
+# A zero tone is a null only if a neighbour has this share of the mean amplitude. In a deep fade the
+# neighbours are faint too.
 LIVE_NEIGHBOUR = 0.5
-JUNK = 4  # Broadcom's null bins hold large constants.
+JUNK = 4  # times the median amplitude: Broadcom's null bins hold such large constants
 
 
 class Screen:
@@ -51,7 +52,7 @@ class Screen:
         return self._repeats >= FROZEN_AFTER
 
     def _has_nulls(self, csi: np.ndarray) -> bool:
-        if np.count_nonzero(csi[0, :, 0, 0] == csi[-1, :, 0, 0]):  # Nearly always, none is stuck.
+        if np.count_nonzero(csi[0, :, 0, 0] == csi[-1, :, 0, 0]):  # A quick test for stuck tones.
             nulls = _null_tones(csi)
             if not np.any(self._nulls & nulls):
                 self._nulls, self._null_packets = True, 0

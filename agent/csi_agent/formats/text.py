@@ -13,10 +13,6 @@ if TYPE_CHECKING:
 MARK = b"CSI_DATA"
 
 
-class UnsettledError(UserError):
-    """The names in a table do not say what its values are."""
-
-
 def decoder_for(head: bytes) -> "esp32.Decoder | Reader | None":
     """None if it holds no packets."""
     start = ffi.new("size_t *")
@@ -28,9 +24,9 @@ def decoder_for(head: bytes) -> "esp32.Decoder | Reader | None":
     try:
         if reader := reader_for(head, needs_header=bool(firmware)):
             return reader
-    except UserError as error:
+    except UserError:
         if not firmware:
-            raise UnsettledError(error) from None
+            raise
     return esp32.Decoder() if MARK in head else None
 
 
@@ -52,9 +48,7 @@ def _contradicts(header: bytes, after_address: tuple[int, ...]) -> bool:
     if any(name.field == "board" or name.array == "amplitude" for name in found):
         return True
     plain = [name.plain for name in found]
+    printed = zip(("rssi", "channel", "localtimestamp", "len"), after_address, strict=True)
     return "mac" in plain and any(
-        name in plain and plain.index(name) - plain.index("mac") != place
-        for name, place in zip(
-            ("rssi", "channel", "localtimestamp", "len"), after_address, strict=True
-        )
+        name in plain and plain.index(name) - plain.index("mac") != place for name, place in printed
     )

@@ -24,10 +24,6 @@ class Kind(NamedTuple):
     style: int
     fault: int
 
-    @classmethod
-    def unpack(cls, struct: bytes) -> "Kind":
-        return cls(*memoryview(struct).cast("h"))
-
     def layout(
         self,
         radio: str,

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import compress
 from math import nan
 from string import ascii_letters, digits
 from typing import NamedTuple
 
+from csi_agent.formats.tables import names
+
 BLOCK_ROWS = 1024
-SAMPLE_ROWS = 256
+SAMPLE_ROWS = 256  # These first rows settle what each column holds.
 LONGEST_ROW = 128 * 1024
 FEWEST_VALUES = 12
 ADDRESS = re.compile(r"(?:[0-9a-fA-F]{2}[:-]){5}[0-9a-fA-F]{2}")
@@ -17,14 +20,26 @@ _LETTERS = bytes.maketrans(f"{ascii_letters}{digits}+/".encode(), b"a" * 64)
 
 
 class Block(NamedTuple):
-    """Successive rows: the text of each, and the cells under the title at a given place."""
+    """Successive rows: the text of each, and a function that gives the cells of the nth column."""
 
     texts: list[str]
     column: Callable[[int], list[str]]
 
+    def columns(self, titles: list[str]) -> list["Column"]:
+        return [Column(n, names.parse(title), self.column(n)) for n, title in enumerate(titles)]
+
+
+class Column(NamedTuple):
+    place: int
+    name: names.Name
+    cells: list[str]  # of the first rows
+
+    def only(self, rows: list[bool]) -> "Column":
+        return self._replace(cells=list(compress(self.cells, rows)))
+
 
 def is_long(cell: str) -> bool:
-    """Whether it has room for an array."""
+    """Whether it is long enough to hold an array."""
     return len(cell) > 2 * FEWEST_VALUES
 
 
@@ -37,7 +52,7 @@ def holds_values(text: str, fewest: int = FEWEST_VALUES) -> bool:
 
 @lru_cache(maxsize=1024)
 def number(cell: str, decimal: str = "") -> float:
-    """NaN for anything else. Marks other than `decimal` set off thousands."""
+    """NaN if it is no number. `decimal` is its decimal mark; other marks set off thousands."""
     decimal = decimal or ("," if "," in cell else ".")
     parts = (re.sub(r"[.,'\s]", "", part) for part in cell.split(decimal))
     try:
@@ -48,7 +63,7 @@ def number(cell: str, decimal: str = "") -> float:
 
 @lru_cache(maxsize=1024)
 def sender(cell: str) -> int:
-    """One that goes by a name or a number gets a made-up, locally administered address."""
+    """The sender's address. A name or a number is hashed to a locally administered one."""
     cell = cell.strip()
     if not cell or ADDRESS.fullmatch(cell) or re.fullmatch(r"[0-9a-fA-F]{12}", cell):
         return int(re.sub("[:-]", "", cell) or "0", 16)
@@ -59,7 +74,7 @@ def sender(cell: str) -> int:
 
 
 def guessed_field(cells: list[str]) -> str | None:
-    """What a column without a title plainly holds."""
+    """The title for a column that has none, if its cells are plainly addresses or RSSI."""
     if ADDRESS.fullmatch(cells[len(cells) // 2].strip()):
         return "mac"
     return "rssi" if all(-100 < number(cell) < -5 for cell in cells) else None

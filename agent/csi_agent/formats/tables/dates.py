@@ -5,6 +5,8 @@ from contextlib import suppress
 from datetime import datetime
 from math import nan
 
+import numpy as np
+
 DAY_S = 86_400
 _WITH_COLONS = re.compile(
     r"(.*?)(?<![\d:])(?:(\d\d?):)?(\d\d?):(\d\d)(?(2)|(?=[.,]))(?:[.,:](\d+))?(?![\d:])(.*)"
@@ -24,6 +26,9 @@ class Dates:
         self._day: str | None = None
         self._midnight = self._last = 0.0
 
+    def read(self, cells: list[str]) -> np.ndarray:
+        return np.array(list(map(self.seconds, cells)))
+
     def seconds(self, cell: str) -> float:
         cell = cell.strip(" []")[:80]
         if not (found := _COMPACT.fullmatch(cell) or _WITH_COLONS.fullmatch(cell)):
@@ -36,7 +41,8 @@ class Dates:
             hours -= float(f"{sign}1") * (int(offset_hours or 0) + int(offset_minutes or 0) / 60)
             day += year
         seconds = 3600 * hours + 60 * int(minute) + float(f"{second}.{fraction}")
-        nearest = round((self._last - seconds) / DAY_S)  # for times with no date that we can read
+        # Without a date, a time of day is taken on the day that puts it nearest to the last one.
+        nearest = round((self._last - seconds) / DAY_S)
         if self._day is not None and (nearest or day != self._day):
             days = _days_between(self._day, day)
             self._midnight += DAY_S * (nearest if days is None else days)

@@ -19,7 +19,7 @@ from csi_agent.formats.tables.cells import (
     holds_values,
 )
 
-HEADER_WITHIN = 200  # lines that are no rows, since a board logs its start among them
+HEADER_WITHIN = 200  # Only so many of the other lines, such as a board's boot log, are tried.
 _DIALECTS = {
     mark: csv.reader([], delimiter=mark, skipinitialspace=True).dialect for mark in " \t;|,"
 }
@@ -41,17 +41,17 @@ class Delimited:
             (rows if is_row else others).append(line)
             if len(rows) == SAMPLE_ROWS:
                 break
-        self.header, self.separator, titles, self._spill = _header(others, rows or [""])
+        self.header, self.separator, titles, self._wide = _header(others, rows or [""])
         groups = _numbered(titles)
-        if len(groups) == 1:  # Much the quickest: such values need not be split at all.
+        if len(groups) == 1:  # Values in adjacent columns are taken as one cell, which is quicker.
             ((title, places),) = groups.items()
             if places == list(range(places[0], places[-1] + 1)):
-                titles[places[0] : places[-1] + 1], self._spill, groups = [title], places[0], {}
+                titles[places[0] : places[-1] + 1], self._wide, groups = [title], places[0], {}
         self._width, grouped = len(titles), set(chain(*groups.values()))
         self._places = [[n] for n in range(len(titles)) if n not in grouped]
-        self.titles = [titles[n] for (n,) in self._places] + list(groups)
+        titles = [titles[n] for (n,) in self._places] + list(groups)
         self._places += groups.values()
-        self.sample = self._block(rows)
+        self.first_rows, self.columns = rows, self._block(rows).columns(titles)
 
     def blocks(self, pieces: Iterable[str]) -> Iterator[Block]:
         lines = (line for line in self._lines(pieces) if line != self.header)
@@ -63,7 +63,7 @@ class Delimited:
         for piece in chain(pieces, [None]):
             text = rest + (piece or "")
             text = _WRAP.sub("", text) if self._is_wrapped else text
-            # The last line may go on, even past its end if arrays are wrapped.
+            # The last line waits for the next piece, which may continue it or its wrapped array.
             end = len(text) if piece is None else max(map(text.rstrip().rfind, "\r\n")) + 1
             yield from filter(None, text[:end].replace("\r", "\n").split("\n"))
             rest = text[end:][-LONGEST_ROW:]
@@ -78,22 +78,22 @@ class Delimited:
         return Block(lines, column)
 
     def _cells(self, line: str) -> list[str]:
-        separator, spill, width = self.separator, self._spill, self._width
-        if spill is None:
+        separator, wide, width = self.separator, self._wide, self._width
+        if wide is None:
             cells = split(line, separator)
         elif '"' in line or separator != ",":
             cells = split(line, separator)
-            end = max(len(cells) - (width - spill - 1), spill)
-            cells[spill:end] = [_joined(cells[spill:end])]
+            end = max(len(cells) - (width - wide - 1), wide)
+            cells[wide:end] = [_joined(cells[wide:end])]
         else:
-            cells = line.split(",", spill)
-            if after := width - spill - 1:
+            cells = line.split(",", wide)
+            if after := width - wide - 1:
                 cells += cells.pop().rsplit(",", after)
         return cells if len(cells) == width else (cells + [""] * width)[:width]
 
 
 def split(line: str, separator: str) -> list[str]:
-    """Each line is read alone, so that a lost quote spoils no other."""
+    """One line's cells. A list in brackets is one cell, and a lost quote spoils only this line."""
     if (bracket := line.find("[")) >= 0 and line.count('"', 0, bracket) % 2 == 0:
         line = _BRACKETED.sub(r'"\g<0>"', line)
     try:
@@ -118,7 +118,7 @@ def _joined(cells: Iterable[str]) -> str:
 
 
 def _counts_columns(line: str) -> bool:
-    """Whether its numbers run upwards or downwards, as in a header."""
+    """Whether its numbers mostly rise or mostly fall, as in a header of `csi_0,csi_1,...`."""
     numbers = list(map(int, _NUMBER.findall(line)))
     if 3 * len(set(numbers)) < max(len(numbers), 3 * FEWEST_VALUES):
         return False
@@ -127,7 +127,7 @@ def _counts_columns(line: str) -> bool:
 
 
 def _numbered(titles: list[str]) -> dict[str, list[int]]:
-    """The places of titles such as `amp_0`, `amp_1` and so on, by what they share."""
+    """The places of numbered titles (`amp_0`, `amp_1`, ...), under their common part (`amp`)."""
     groups: dict[str, list[tuple[int, int]]] = {}
     for place, title in enumerate(titles):
         for found in _NUMBER.finditer(title[:80]):
@@ -141,7 +141,10 @@ def _numbered(titles: list[str]) -> dict[str, list[int]]:
 
 
 def _header(others: list[str], rows: list[str]) -> tuple[str, str, list[str], int | None]:
-    """The header, the separator, the titles, and the place of the one that takes surplus cells."""
+    """The header, the separator, the titles, and the place of a wide column, if there is one.
+
+    A wide column, as `data` in `time,data`, takes all the cells that the other titles leave over.
+    """
     known = {line: _known_names(line) for line in reversed(others[-HEADER_WITHIN:])}
     for header in sorted(filter(known.get, known), key=lambda line: -known[line]):
         separator, titles = _separator_of(header), titles_of(header)
@@ -151,8 +154,8 @@ def _header(others: list[str], rows: list[str]) -> tuple[str, str, list[str], in
         if _numbered(titles):
             return header, separator, titles, None
         if len(row) >= len(titles) + FEWEST_VALUES:
-            spill = max(range(len(titles)), key=lambda n: (*_sounds_like_values(titles[n]), n))
-            return header, separator, titles, spill
+            wide = max(range(len(titles)), key=lambda n: (*_sounds_like_values(titles[n]), n))
+            return header, separator, titles, wide
         titles_over_arrays = (t for t, cell in zip(titles, row, strict=False) if holds_values(cell))
         if any(len(row) == len(titles) or names.parse(t).is_csi for t in titles_over_arrays):
             return header, separator, titles + [""] * (len(row) - len(titles)), None
@@ -164,6 +167,7 @@ def _header(others: list[str], rows: list[str]) -> tuple[str, str, list[str], in
 
 
 def _known_names(line: str) -> int:
+    """How many of its titles we know: the likeliest header has the most."""
     titles = titles_of(line)
     groups = _numbered(titles)
     grouped = set(chain(*groups.values()))

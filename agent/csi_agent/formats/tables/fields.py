@@ -1,45 +1,40 @@
 """The columns that describe a packet: its time, sender, board and so on."""
 
-from itertools import compress
 from math import nan
 
 import numpy as np
 
 from csi_agent.formats.tables import cells, clocks, names
-from csi_agent.formats.tables.cells import Block
+from csi_agent.formats.tables.cells import Block, Column
 
 
 class Fields:
-    def __init__(self, titles: list[str], sample: dict[int, list[str]]) -> None:
-        """`sample` has the cells of the first packets, by place, without their arrays."""
-        self._titles = titles
-        self._places = _places(titles, sample)
-        boards = sample.get(self._places.get("board", -1), [])
-        self.is_mixed = len(set(boards)) > 1
-        self.first_board = boards[0] if boards else ""
-        is_first = [board == self.first_board for board in boards]
-        of_first_board = {
-            place: list(compress(column, is_first)) if boards else column
-            for place, column in sample.items()
-            if place not in self._places.values()
-        }
-        self.clock = clocks.choose(of_first_board, titles, self.is_mixed)
+    def __init__(self, columns: list[Column]) -> None:
+        """`columns` are all those that hold no array."""
+        self._columns = columns
+        self._found = found = _by_field(columns)
+        others = [column for column in columns if column not in found.values()]
+        boards = found["board"].cells if "board" in found else [""]
+        self._first_board, self._several_boards = boards[0], len(set(boards)) > 1
+        if self._several_boards:  # Each may have a clock of its own.
+            others = [column.only([board == boards[0] for board in boards]) for column in others]
+        self.clock = clocks.choose(others, self._several_boards)
 
     def texts(self, block: Block, field: str) -> list[str]:
-        place = self._places.get(field)
-        return [""] * len(block.texts) if place is None else block.column(place)
+        column = self._found.get(field)
+        return block.column(column.place) if column else [""] * len(block.texts)
 
     def numbers(self, block: Block, field: str) -> np.ndarray:
-        if field not in self._places:
-            return np.full(len(block.texts), nan)
-        return np.array(list(map(cells.number, self.texts(block, field))))
+        return _numbers(block, self._found.get(field))
+
+    def board_name(self, board: str) -> list[str]:
+        """The words that name a board's receiver. A table's only board needs none."""
+        return [board] if self._several_boards or board != self._first_board else []
 
     def described(self, block: Block, t: np.ndarray, receiver: list[str]) -> np.ndarray:
         """Each row as C's `struct esp32_row`. The receiver `left` takes `rssi_left`."""
-        rssi = self.numbers(block, "rssi")
-        for place, title in enumerate(self._titles if receiver else []):
-            if {"rssi", *receiver} <= set(names.parse(title).words):
-                rssi = np.array(list(map(cells.number, block.column(place))))
+        own = (c for c in self._columns if receiver and {"rssi", *receiver} <= set(c.name.words))
+        rssi = _numbers(block, next(own, self._found.get("rssi")))
         rssi = np.where(rssi > 127, rssi - 256, rssi)  # printed as an unsigned byte
         rssi = np.where((rssi < 0) & (rssi >= -128), rssi, nan)
         senders = list(map(cells.sender, self.texts(block, "sender")))
@@ -47,17 +42,22 @@ class Fields:
         return np.column_stack([t, senders, rssi, *others])
 
 
-def _places(titles: list[str], sample: dict[int, list[str]]) -> dict[str, int]:
+def _numbers(block: Block, column: Column | None) -> np.ndarray:
+    if column is None:
+        return np.full(len(block.texts), nan)
+    return np.array(list(map(cells.number, block.column(column.place))))
+
+
+def _by_field(columns: list[Column]) -> dict[str, Column]:
     named = {
-        names.parse(titles[place] or cells.guessed_field(column) or "").plain: place
-        for place, column in reversed(sample.items())
+        column.name.plain if column.name.title else cells.guessed_field(column.cells): column
+        for column in reversed(columns)
     }
-    places: dict[str, int] = {}
+    found: dict[str, Column] = {}
     for field, spellings in names.FIELDS.items():
-        for place in (named[name] for name in spellings.split() if name in named):
-            column = sample[place]
-            # Some names of boards and senders are also given to counters.
-            is_counter = 2 * len(set(column)) > max(len(column), 2)
-            if field not in ("board", "sender") or not is_counter or cells.guessed_field(column):
-                places.setdefault(field, place)
-    return places
+        for column in (named[name] for name in spellings.split() if name in named):
+            # A title such as `rx` or `tx` may count packets, and then nearly every cell differs.
+            counts = 2 * len(set(column.cells)) > max(len(column.cells), 2)
+            if field not in ("board", "sender") or not counts or cells.guessed_field(column.cells):
+                found.setdefault(field, column)
+    return found

@@ -41,14 +41,17 @@ _MICROSECONDS = {
 
 
 class Name(NamedTuple):
+    """What a column's title says about it."""
+
+    title: str  # empty in a table without a header
     words: tuple[str, ...]
-    plain: str
+    plain: str  # the words, run together
     field: str | None  # a key of FIELDS
-    array: str | None  # what it says that an array holds
+    array: str | None  # a key of _ARRAYS
     is_csi: bool
-    is_derived: bool
+    is_derived: bool  # such as a mean, or filtered values
     is_time: bool
-    tick_us: float | None
+    tick_us: float | None  # the unit of time that it names
 
 
 @lru_cache(maxsize=1024)
@@ -64,6 +67,7 @@ def parse(title: str) -> Name:
     if has(_ARRAYS["imaginary"]) and has(_ARRAYS["real"]):  # as in `csi (I/Q)`
         array = "stored"
     return Name(
+        title,
         words,
         plain,
         _FIELD_OF.get(plain),

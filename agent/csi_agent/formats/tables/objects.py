@@ -26,8 +26,8 @@ def is_json(head: str) -> bool:
 class Objects:
     def __init__(self, head: str) -> None:
         rows = list(islice(_rows([head]), SAMPLE_ROWS))
-        self.titles = list({key: 0 for fields, _ in rows for key in fields if isinstance(key, str)})
-        self.sample = self._block(rows)
+        self._keys = list({key: 0 for fields, _ in rows for key in fields if isinstance(key, str)})
+        self.first_rows, self.columns = rows, self._block(rows).columns(self._keys)
 
     def blocks(self, pieces: Iterable[str]) -> Iterator[Block]:
         rows = _rows(pieces)
@@ -36,7 +36,7 @@ class Objects:
 
     def _block(self, rows: list[_Row]) -> Block:
         def column(place: int) -> list[str]:
-            key = self.titles[place]
+            key = self._keys[place]
             found = [fields.get(key, "") for fields in objects]
             return found if set(map(type, found)) == {str} else list(map(_as_text, found))
 
@@ -52,7 +52,7 @@ def _as_text(value: Any) -> str:
 
 
 def _rows(pieces: Iterable[str]) -> Iterator[_Row]:
-    """Each object that parses. In one that is too long or is damaged, it looks for others."""
+    """Each object's fields and text. Of a long or damaged object, the inner ones are read."""
     text = ""
     for piece in chain(pieces, [None]):
         text, at = text + (piece or ""), 0
@@ -69,7 +69,7 @@ def _rows(pieces: Iterable[str]) -> Iterator[_Row]:
                 following = _FIRST_KEY.search(text, start + 1)
                 end = following.start() if following else len(text)
                 yield {}, text[start:end]
-                # An error costs as much as the text before it, so that is dropped.
+                # To word an error, `json` counts the lines before it. So drop those, for speed.
                 text, at, last_start = text[end:], 0, last_start - end
         text = text[start:] if start >= 0 else ""
 
@@ -82,7 +82,7 @@ def _python(text: str, start: int) -> tuple[dict, int]:
 
 
 def _flattened(fields: dict[str, Any]) -> list[dict[str, Any]]:
-    """Nested keys join the outer ones. Each object in a list is a row, if it holds an array."""
+    """Rows without nesting: one for each object in a list that holds values, or else just one."""
     shared: dict[str, Any] = {}
     rows: list[dict[str, Any]] = []
     for key, value in fields.items():

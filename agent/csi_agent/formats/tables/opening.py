@@ -21,9 +21,9 @@ def reader_for(head: bytes, needs_header: bool = False) -> Reader | None:
     text = "".join(as_text([head]))
     sheet = Objects(text) if is_json(text) else Delimited(text)
     is_bare = isinstance(sheet, Delimited) and not sheet.header
-    if not sheet.sample.texts or (is_bare and needs_header):
+    if not sheet.first_rows or (is_bare and needs_header):
         return None
-    if arrays := values.arrays_in(sheet.titles, sheet.sample):
+    if arrays := values.arrays_in(sheet.columns):
         return Reader(sheet, arrays)
     if isinstance(sheet, Delimited) and is_bare:
         raise UserError(_without_header(sheet))
@@ -31,13 +31,13 @@ def reader_for(head: bytes, needs_header: bool = False) -> Reader | None:
 
 
 def _without_header(sheet: Delimited) -> str:
-    """A header is suggested only once the first rows have been read with it."""
-    columns = list(filter(any, map(sheet.sample.column, range(len(sheet.titles)))))
+    """The refusal of a table without a header. It advises one only if that reads the rows."""
+    columns = [column.cells for column in sheet.columns if any(column.cells)]
     problem = f"no header says what its {len(columns)} columns are."
     before, after = _around_values(columns)
     trial = sheet.separator.join([*before, "data", *after])
-    named = Delimited("\n".join([trial, *sheet.sample.texts]))
-    arrays = values.arrays_in(named.titles, named.sample)
+    named = Delimited("\n".join([trial, *sheet.first_rows]))
+    arrays = values.arrays_in(named.columns)
     if not (role := arrays and arrays[0].role(beside_rssi=False)):
         return f"{problem} {_EXPECTED} row, as pairs or as amplitudes, under a line of names."
     header = trial.replace("data", "amplitudes") if role == "amplitude" else trial
@@ -54,7 +54,7 @@ def _around_values(columns: list[list[str]]) -> tuple[list[str], list[str]]:
     others = [n for n, title in enumerate(titles) if title not in (None, "rssi")]
     start = max((n + 1 for n in others if n < len(columns) / 2), default=0)
     end = min((n for n in others if n >= start), default=len(columns))
-    if (end - start) % 64 <= 8:  # A few more than a whole FFT are other fields.
+    if (end - start) % 64 <= 8:  # A few columns over a multiple of 64 are not values.
         start += (end - start) % 64
     elif (end - start) % 2 and titles[start] == "rssi":
         start += 1
@@ -63,7 +63,7 @@ def _around_values(columns: list[list[str]]) -> tuple[list[str], list[str]]:
 
 
 def _likely_title(column: list[str]) -> str | None:
-    """None for one that could hold a value."""
+    """None for a column that could be one of the values."""
     numbers = np.array([cells.number(cell) for cell in column])
     steps = np.diff(numbers)
     if len(steps) > 3 and steps.min() >= 0 and (steps.all() or numbers[0] > 1e5):

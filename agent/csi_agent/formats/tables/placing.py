@@ -16,12 +16,12 @@ _WIDTHS_MHZ = {64: 20, 128: 40, 256: 80}
 
 
 class Placer:
-    """Takes batches with the layouts that an ESP32's firmware would mean by their values."""
+    """Batches come laid out as an ESP32's. This keeps that layout only if their values fit it."""
 
     def __init__(self, remarks: list[str]) -> None:
         self._remarks = remarks
-        self._layouts: dict[tuple, Layout] = {}  # Each kind keeps what its first batch showed.
-        self._of_size: dict[tuple, Layout] = {}
+        self._layouts: dict[tuple, Layout] = {}  # for each ESP32 layout, as its first batch showed
+        self._of_size: dict[tuple, Layout] = {}  # the first for each number of tones
 
     def placed(self, batches: list[Batch], board: str) -> Chunk:
         alike: dict[Layout, list[Batch]] = {}
@@ -52,7 +52,8 @@ def _fitting(usual: Layout, csi: np.ndarray) -> Layout:
     """`csi` is [packet, tone]."""
     level, is_enough = np.median(np.abs(csi), axis=0), len(csi) >= NULL_AFTER
     null = np.count_nonzero(csi, axis=0) == 0
-    # Junk stands still. So may rounded amplitudes in an empty room, and all of a frozen buffer.
+    # A tone that never changes is junk, unless most tones are so (a frozen buffer), or it is an
+    # amplitude of the usual size (rounding can hold one steady in an empty room).
     stuck = (csi == csi[0]).all(axis=0)
     if is_enough and stuck.mean() < 0.5:
         null |= stuck & (csi.imag.any() | (level > JUNK * np.median(level)))
@@ -69,14 +70,16 @@ def _fitting(usual: Layout, csi: np.ndarray) -> Layout:
 def _candidates(usual: Layout, csi: np.ndarray, level: np.ndarray) -> Iterator[Layout]:
     size = csi.shape[1]
     if usual.is_usable and 0 in usual.tones:
-        # An ESP32 has no junk past its first word, and no later field far fainter than the first.
+        # Rule out Nexmon, which has huge junk among the tones, or a faint part beside a narrow
+        # frame. An ESP32 has junk only in its first two tones, and training fields of like power.
         used, first_field = level[usual.valid], level[2 : np.flatnonzero(usual.valid)[-1]]
         later = np.median(level[-size // 3 :]) if size > 2 * len(used) else 0
         if first_field.max() <= JUNK * used.max() and not 0 < JUNK * later < np.median(used):
             yield usual
     elif usual.is_usable and csi.imag.any():
-        # The null tones were dropped. A channel is smooth, so its edges meet where it jumps.
-        turns = 1j ** np.arange(4 if usual.width_mhz == 40 else 1)  # 40 MHz turns its upper half.
+        # The null tones were dropped. The channel is smooth from tone to tone, so a jump in the
+        # middle of the row means that its two halves are swapped.
+        turns = 1j ** np.arange(4 if usual.width_mhz == 40 else 1)  # 40 MHz rotates one half.
         middle, ends = (
             np.abs(csi[:, [one]] - turns * csi[:, [other]]).min(axis=1).sum()
             for one, other in ((size // 2, size // 2 - 1), (1, -1))
@@ -93,9 +96,9 @@ def _halves_swapped(layout: Layout) -> Layout:
 
 
 def _has_its_guards(layout: Layout, level: np.ndarray, null: np.ndarray) -> bool:
-    """Whether most of the tones that carry nothing stand out, as faint or as junk."""
+    """Whether most of the layout's guard tones look unused: null, faint, or huge with junk."""
     used, tones = level[layout.valid], layout.tones
     guards = (tones == 0) | (np.abs(tones) > tones[layout.valid].max() + 2)
-    guards[np.flatnonzero(layout.valid)[-1] :] = False  # Later training fields have other plans.
+    guards[np.flatnonzero(layout.valid)[-1] :] = False  # Only the first training field counts.
     stands_out = null | (level <= used.min() / 2) | (level > 2 * used.max())
     return bool(2 * stands_out[guards].sum() >= guards.sum())

@@ -4,7 +4,6 @@ import codecs
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import compress
 from math import nan
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from csi_agent.common.batch import Chunk
 from csi_agent.formats import esp32
 from csi_agent.formats.decoder import DAMAGED, UNRELATED, PacketQueue
-from csi_agent.formats.tables import cells, clocks, names, values
+from csi_agent.formats.tables import cells, clocks, values
 from csi_agent.formats.tables.cells import Block
 from csi_agent.formats.tables.delimited import Delimited
 from csi_agent.formats.tables.fields import Fields
@@ -35,16 +34,13 @@ class Reader(PacketQueue):
 
     def __init__(self, sheet: Delimited | Objects, arrays: list[values.Array]) -> None:
         super().__init__()
-        self._sheet, titles = sheet, sheet.titles
-        beside_rssi = any(names.parse(title).field == "rssi" for title in titles)
+        self._sheet = sheet
+        beside_rssi = any(column.name.field == "rssi" for column in sheet.columns)
         self._receivers = values.choose(arrays, beside_rssi)
         self.remarks = values.passed_over(arrays, self._receivers)
-        is_packet = list(
-            map(cells.is_long, sheet.sample.column(self._receivers[0].arrays[0].place))
-        )
-        places = sorted(set(range(len(titles))) - {array.place for array in arrays})
-        sample = {place: list(compress(sheet.sample.column(place), is_packet)) for place in places}
-        self._fields = Fields(titles, sample)
+        main = sheet.columns[self._receivers[0].arrays[0].place]
+        is_packet, taken = list(map(cells.is_long, main.cells)), {array.place for array in arrays}
+        self._fields = Fields([c.only(is_packet) for c in sheet.columns if c.place not in taken])
         self.own_clock = str(self._fields.clock or clocks.NO_CLOCK)
         self._timers: dict[str, clocks.Timer] = {}
         self._latest = 0.0
@@ -63,7 +59,9 @@ class Reader(PacketQueue):
             self._skip(block.texts[row])
         chunk = []
         for receiver, (packed, counts) in zip(self._receivers, read, strict=True):
-            if lost := np.count_nonzero(~np.isnan(t) & (counts == 0)):  # in another's sound rows
+            if lost := np.count_nonzero(
+                ~np.isnan(t) & (counts == 0)
+            ):  # The row's others are whole.
                 self.skipped[DAMAGED] += int(lost)
             described = self._fields.described(block, t, receiver.label)
             for board, rows in boards.items():
@@ -71,8 +69,7 @@ class Reader(PacketQueue):
                 for count in set(counts[rows].tolist()) - {0}:
                     alike = rows[counts[rows] == count]
                     self._queue(described[alike], receiver.pairs(packed, alike), receiver.is_stored)
-                is_named = self._fields.is_mixed or board != self._fields.first_board
-                name = "-".join([board, *receiver.label] if is_named else receiver.label)
+                name = "-".join(self._fields.board_name(board) + receiver.label)
                 chunk += self._placer.placed(self._take(), name)
         return chunk
 
@@ -80,10 +77,10 @@ class Reader(PacketQueue):
         """Each row's time, NaN if it makes no packet; and the rows of each board."""
         stamps, clock = None, self._fields.clock
         if clock:
-            column = block.column(clock.place)
+            column = block.column(clock.column.place)
             stamps = clock.microseconds(column)
             for row in np.flatnonzero(np.isnan(stamps)):
-                sound[row] &= not column[row].strip()  # A blank is the time of the row before.
+                sound[row] &= not column[row].strip()  # A blank cell repeats the last time.
         board_of = np.array(self._fields.texts(block, "board"), object)
         t, boards = np.full(len(sound), nan), {}
         # Boards may have clocks of their own, or take turns at writing, so each is timed apart.

@@ -10,13 +10,12 @@ from math import pi
 import numpy as np
 
 from csi_agent.errors import UserError
-from csi_agent.formats.tables import names
-from csi_agent.formats.tables.cells import FEWEST_VALUES, Block, is_long
+from csi_agent.formats.tables.cells import FEWEST_VALUES, Block, Column, is_long
 from csi_agent.native import ffi, lib
 
 MOST_VALUES = lib.ESP32_MOST_VALUES
 SAMPLE_ARRAYS = 32
-# Complex values are preferred to amplitudes alone.
+# The arrays that can make up CSI, best first. Stored values are pairs in the ESP32's own order.
 _FORMS = [("stored",), ("complex",), ("real", "imaginary"), ("amplitude", "phase"), ("amplitude",)]
 _HEX = re.compile(r"(?=.*(?:[a-fx]|\d{32}))[\[(]?(?:(?:0x)?[0-9a-f]{2}[ :,]*){16,}[])]?", re.I)
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{32,}=*")
@@ -28,8 +27,8 @@ _SPACED_SIGN = re.compile(r"(?<=[\d.]) *([-+]) *(?=[\d.e+-]{1,40}[ji])")
 class Array:
     """A column whose cells each hold many values. `sample` is [row, value], at the usual length."""
 
-    def __init__(self, place: int, title: str, cells: list[str]) -> None:
-        self.place, self.title, self.name = place, title, names.parse(title)
+    def __init__(self, column: Column) -> None:
+        self.place, self.name, cells = column.place, column.name, column.cells[:SAMPLE_ARRAYS]
         self._scratch = ffi.new("float[]", MOST_VALUES)
         self._scratch_bytes = ffi.buffer(self._scratch)
         typical = cells[len(cells) // 2].strip()
@@ -47,7 +46,7 @@ class Array:
         self.sample = self.matrix(packed, np.flatnonzero(counts == self.count))
 
     def read(self, cells: list[str]) -> tuple[list[bytes], np.ndarray]:
-        """Each cell's values, packed, and their number: 0 if it is damaged."""
+        """Each cell's values as bytes, and how many values that is: 0 for a damaged cell."""
         packed = []
         for cell in cells:
             try:
@@ -70,14 +69,14 @@ class Array:
         return self._scratch_bytes[: 4 * count]
 
     def is_unsigned_bytes(self) -> bool:
-        """Small numbers of either sign, printed as 0 to 255, leave the middle empty."""
+        """Whether signed bytes were printed as 0 to 255: many are near 255, and few near 128."""
         values = self.sample
         if values.min() < 0 or not 224 < values.max() < 256 or (values % 1).any():
             return False
         return bool(np.mean(values > 192) > 2 * np.mean((values > 96) & (values < 160)) + 0.1)
 
     def role(self, beside_rssi: bool) -> str | None:
-        """What it holds, by its name, or else by its values."""
+        """Which part of one of _FORMS it is, by its name or else its values. None if unclear."""
         name, values = self.name, self.sample
         if self._read is _complex:
             return "complex"
@@ -93,7 +92,7 @@ class Array:
             return None
         if not (is_signed or self.is_unsigned_bytes()):
             return "amplitude"
-        # Fractions may as well be phases or decibels, unless they are many and swing widely.
+        # Signed fractions could be phases or decibels. Raw values pass 2 pi in both directions.
         swings = self.count > 64 and min(values.max(), -values.min()) > 2 * pi
         return "stored" if is_even and (swings or not (values % 1).any()) else None
 
@@ -115,7 +114,7 @@ class Values:
     """The one or two arrays that make up a receiver's CSI."""
 
     def __init__(self, form: tuple[str, ...], arrays: tuple[Array, ...], label: list[str]) -> None:
-        """`label` has the words that set its title apart from other receivers'."""
+        """`label` is what tells it from other receivers: ["left"] for `iq_left`."""
         self.form, self.arrays, self.label = form, arrays, label
         self.is_stored = form == ("stored",)
         self._per_tone = 2 if form[0] in ("stored", "complex") else 1
@@ -125,7 +124,11 @@ class Values:
         self._radians = pi / 180 if in_degrees else 1
 
     def read(self, block: Block, lengths: Callable[[], np.ndarray]) -> tuple[tuple, np.ndarray]:
-        """Each array's packed rows, and their number of values: 0 for a row that lost bytes."""
+        """Each array's rows as bytes, and each row's number of values: 0 if it lost some.
+
+        A row of an unusual length is whole if its `len` field agrees or, without one, if the same
+        ESP32 gives both lengths.
+        """
         packed, counts = zip(*(a.read(block.column(a.place)) for a in self.arrays), strict=True)
         count, usual = counts[0], self.arrays[0].count
         tones, usual_tones = count // self._per_tone, usual // self._per_tone
@@ -151,13 +154,12 @@ class Values:
         return csi.astype(np.complex64).view(np.float32)
 
 
-def arrays_in(titles: list[str], sample: Block) -> list[Array]:
-    long = [list(filter(is_long, sample.column(place))) for place in range(len(titles))]
-    arrays = [Array(n, titles[n], cells[:SAMPLE_ARRAYS]) for n, cells in enumerate(long) if cells]
-    arrays = [array for array in arrays if array.count]
-    most = max((len(long[array.place]) for array in arrays), default=0)
-    # A much rarer one belongs to some other kind of line.
-    return [array for array in arrays if 8 * len(long[array.place]) >= most]
+def arrays_in(columns: list[Column]) -> list[Array]:
+    long = [column.only(list(map(is_long, column.cells))) for column in columns]
+    arrays = [array for column in long if column.cells and (array := Array(column)).count]
+    most = max((len(long[array.place].cells) for array in arrays), default=0)
+    # An array that is in far fewer rows belongs to some other kind of line.
+    return [array for array in arrays if 8 * len(long[array.place].cells) >= most]
 
 
 def choose(arrays: list[Array], beside_rssi: bool) -> list[Values]:
@@ -182,7 +184,9 @@ def passed_over(arrays: list[Array], receivers: list[Values]) -> list[str]:
     used = [array for receiver in receivers for array in receiver.arrays]
     implied = () if receivers[0].form == ("amplitude",) else ("amplitude", "phase")
     unused = (array for array in arrays if array not in used and array.name.array not in implied)
-    return [f"has {a.count} values under {a.title[:30]!r} that are passed over" for a in unused]
+    return [
+        f"has {a.count} values under {a.name.title[:30]!r} that are passed over" for a in unused
+    ]
 
 
 def _unsettled(array: Array) -> str:
@@ -195,10 +199,11 @@ def _unsettled(array: Array) -> str:
     else:
         remedy = "Expected pairs of values, or amplitudes, which are never negative."
     return (
-        f"the {array.count} values under {array.title[:30]!r} look like neither raw CSI nor "
+        f"the {array.count} values under {array.name.title[:30]!r} look like neither raw CSI nor "
         f"amplitudes. {remedy}"
     )
 
 
 def _vagueness(array: Array) -> tuple[bool, bool, bool]:
+    """Sorts first the arrays whose names most clearly promise CSI."""
     return array.name.is_derived, array.name.array is None, not array.name.is_csi

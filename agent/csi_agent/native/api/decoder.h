@@ -31,14 +31,14 @@ struct decoder *decoder_new(void);
 void decoder_free(struct decoder *decoder);
 struct tally *decoder_tally(struct decoder *decoder);
 
-// Comes before a scan. `arrival` is the host's time in seconds, or NaN for a file. A patient scan
-// leaves the last record for next time, to see by what follows whether it is whole.
-void decoder_begin(struct decoder *decoder, double arrival, bool patient);
+// Comes before a scan. `arrival` is the host's time in seconds, or NaN for a file. If more follows,
+// the last record is left for the next scan, since only the bytes after it show that it is whole.
+void decoder_begin(struct decoder *decoder, double arrival, bool more_follows);
 // Queues the frame whose antenna pairs were still being gathered.
-void decoder_flush(struct decoder *decoder);
-// The same at the end of a file, of which `unused` bytes made no whole record.
+void gather_flush(struct decoder *decoder);
+// Counts the `unused` bytes at the end of a file, which made no whole record.
 void decoder_end(struct decoder *decoder, size_t unused);
-// Comes after a scan: spaces out the packets that only their common arrival could time.
+// Comes after a live scan. If the radio's clock is stuck, spreads the packets' times out evenly.
 void decoder_spread(struct decoder *decoder);
 // The number of queued packets that are of the first one's kind; 0 once all are taken.
 size_t decoder_next(struct decoder *decoder, struct kind *kind);
@@ -75,7 +75,8 @@ size_t picoscenes_find(const uint8_t *data, size_t size);
 // Where a firmware prints its fields, counted from CSI_DATA. The RSSI follows the address.
 struct esp32_firmware {
     int fields, address, channel, secondary, clock, state, length;
-    bool is_tool;  // It may print only the legacy training field, whatever its length field says.
+    // ESP32-CSI-Tool may print only the legacy training field, whatever its length field says.
+    bool is_tool;
 };
 // The firmware that printed the first whole line, which is at `start`; NULL if there is none.
 const struct esp32_firmware *esp32_find(const uint8_t *data, size_t size, size_t *start);
@@ -88,12 +89,12 @@ struct esp32_row {
 // Queues packets of `count` values each: as the chip stores them, or else [tone][re, im].
 void esp32_queue_rows(struct decoder *decoder, const struct esp32_row *rows, size_t packets,
                       const float *values, int count, bool are_stored);
-// Whether one chip gives buffers of both these numbers of tones.
+// Whether one and the same chip can give buffers with either number of tones.
 bool esp32_gives_both(int tones, int other);
 
 // The order of a buffer's first training field. A centred one starts at tone 0.
 enum esp32_style {
-    ESP32_CENTRED,  // 64 bins. The first three are the values of `secondary_channel`.
+    ESP32_CENTRED,  // 64 bins. This and the next two are `secondary_channel` 0, 1 and 2.
     ESP32_SECONDARY_ABOVE,
     ESP32_SECONDARY_BELOW,
     ESP32_ASCENDING,

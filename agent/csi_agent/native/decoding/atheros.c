@@ -73,12 +73,12 @@ INLINE struct record measure(const struct decoder *decoder, const uint8_t *at, s
 // Entries are 10 bits of imaginary then 10 of real, and the receive chain varies fastest.
 INLINE void unpack_shape(const uint8_t *packed, int tones, int rx, int tx, float *csi) {
     uint32_t ordered[MAX_TONES * MAX_CHAINS * MAX_CHAINS];
-    const int links = rx * tx, count = tones * links;
+    const int pairs = rx * tx, count = tones * pairs;
     // Two tones fill whole bytes, so each of their entries has a fixed place.
-    for (int first = 0; first < count; first += 2 * links, packed += 5 * links)
+    for (int first = 0; first < count; first += 2 * pairs, packed += 5 * pairs)
 #pragma GCC unroll 18
-        for (int i = 0; i < 2 * links; i++) {
-            int link = i % links, stored = i - link + link % tx * rx + link / tx;
+        for (int i = 0; i < 2 * pairs; i++) {
+            int pair = i % pairs, stored = i - pair + pair % tx * rx + pair / tx;
             ordered[first + i] = le32(packed + stored / 2 * 5 + stored % 2) >> stored % 2 * 12;
         }
     for (int i = 0; i < count; i++) {

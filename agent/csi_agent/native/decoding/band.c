@@ -2,12 +2,13 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdbool.h>
 
 #include "vector.h"
 
-#define QUIET 0.01f           // of the primary's power: only leakage
+#define QUIET 0.01f           // of the primary's power: a weaker block holds only leakage
 #define SMOOTH 0.4f           // how well the phase steps between tones agree: noise gives about 0.1
-#define NULLED 0.1f           // of its neighbours' power: an unused centre tone
+#define NULLED 0.1f           // of its neighbours' power: a weaker tone is a null
 enum { EDGE = 7, RUN = 24 };  // both halves of a 20 MHz block have RUN tones in use in any frame
 
 struct block {
@@ -78,12 +79,13 @@ static int blocks_filled(const float *values, int bins, int primary) {
     return blocks;
 }
 
-struct band band_occupied(const struct frame *frame, const float *values) {
-    int bins = frame->bins ? frame->bins : bins_in_use(values, frame->stored);
-    int all = bins / BINS_PER_20_MHZ, primary = frame->primary & (all - 1);
-    int blocks = frame->width_mhz ? frame->width_mhz / 20 : blocks_filled(values, bins, primary);
+struct band band_completed(struct band band, const float *values) {
+    if (!band.bins) band.bins = (int16_t)bins_in_use(values, band.stored);
+    int all = band.bins / BINS_PER_20_MHZ, primary = band.primary & (all - 1);
+    int blocks = band.width_mhz ? band.width_mhz / 20 : blocks_filled(values, band.bins, primary);
     if (blocks > all) blocks = all;
-    int lowest = (primary & ~(blocks - 1)) * BINS_PER_20_MHZ - bins / 2;
-    return (struct band){(int16_t)bins, (int16_t)(20 * blocks),
-                         (int16_t)(lowest + blocks * BINS_PER_20_MHZ / 2)};
+    int lowest = (primary & ~(blocks - 1)) * BINS_PER_20_MHZ - band.bins / 2;
+    band.width_mhz = (int16_t)(20 * blocks);
+    band.centre = (int16_t)(lowest + blocks * BINS_PER_20_MHZ / 2);
+    return band;
 }

@@ -3,7 +3,7 @@
 #include <math.h>
 
 static const int64_t SECOND_US = 1000000;
-#define PLAIN_STEP_US (30 * SECOND_US)      // believed at once
+#define PLAIN_STEP_US (30 * SECOND_US)      // A longer step counts only once it is confirmed.
 #define WRAPPED_GAP_US (600 * SECOND_US)    // a longer one across a wrap is more likely a reset
 #define LONGEST_GAP_US (86400 * SECOND_US)  // a longer one is somebody setting the date
 #define ASSUMED_STEP_US 10000

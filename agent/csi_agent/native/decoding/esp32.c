@@ -5,9 +5,9 @@
 
 enum { JUNK = 2 };  // pairs at the start of a buffer that the hardware may overwrite
 enum { TWELVE_BIT_BYTES = 106, TWELVE_BIT_TONES = 26, HT20_FIELD = 57 };
-#define QUIET 0.1f   // of the field's mean power: a null tone
-#define ROUGH 0.25f  // of the power, in the steps between tones: no channel is like that
-#define OUTLIER 16   // times the usual power of a step between tones
+#define QUIET 0.1f   // of the field's mean power: a weaker tone is a null
+#define ROUGH 0.25f  // of the power: no real channel has more in the steps between its tones
+#define OUTLIER 16   // times the usual power: a larger step between tones is no channel's
 
 // Where a buffer's first training field has its null tones, in each order.
 static const struct order {

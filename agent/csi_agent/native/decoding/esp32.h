@@ -8,7 +8,7 @@ struct esp32_frame {
     double t;
     float rssi;
     int channel;
-    enum esp32_style assumed;  // counts only where the buffer shows no null tones
+    enum esp32_style assumed;  // the order to take if the null tones do not show one
     bool has_nulls;            // It is the chip's whole buffer: nothing has dropped null tones.
     bool errored;
 };

@@ -24,25 +24,25 @@ INLINE struct record measure(const struct decoder *decoder, const uint8_t *at, s
     return (struct record){agrees ? CERTAIN : NOT_A_RECORD, HEADER + (size_t)bytes};
 }
 
-INLINE void interleave(const uint8_t *restrict matrix, int tones, int links, float *restrict csi) {
+INLINE void interleave(const uint8_t *restrict matrix, int tones, int pairs, float *restrict csi) {
     for (int tone = 0; tone < tones; tone++)
-        for (int link = 0; link < links; link++) {
-            uint32_t word = le32(matrix + 4 * (link * tones + tone));
-            csi[2 * (tone * links + link)] = (float)signed_bits(word, 0, 16);
-            csi[2 * (tone * links + link) + 1] = (float)signed_bits(word, 16, 16);
+        for (int pair = 0; pair < pairs; pair++) {
+            uint32_t word = le32(matrix + 4 * (pair * tones + tone));
+            csi[2 * (tone * pairs + pair)] = (float)signed_bits(word, 0, 16);
+            csi[2 * (tone * pairs + pair) + 1] = (float)signed_bits(word, 16, 16);
         }
 }
 
-// The tone varies fastest in the matrix. The loop vectorises where the number of links is constant.
+// The tone varies fastest in the matrix. The loop vectorises for a constant number of pairs.
 VECTORISED static void unpack(const struct packed *packed, const struct kind *kind, float *csi) {
     const uint8_t *matrix = packed->at;
-    int tones = kind->tones, links = kind->rx * kind->tx;
-    if (links == 2)
+    int tones = kind->tones, pairs = kind->rx * kind->tx;
+    if (pairs == 2)
         interleave(matrix, tones, 2, csi);
-    else if (links == 4)
+    else if (pairs == 4)
         interleave(matrix, tones, 4, csi);
     else
-        interleave(matrix, tones, links, csi);
+        interleave(matrix, tones, pairs, csi);
 }
 
 void feitcsi_queue(struct decoder *decoder, struct packet *packet, const uint8_t *matrix) {

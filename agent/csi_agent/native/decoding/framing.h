@@ -1,13 +1,13 @@
-// Walks a stream of length-prefixed records, and finds its feet again after damage.
+// Walks a stream of length-prefixed records, and resumes at the next sound one after damage.
 #pragma once
 #include "queue.h"
 
 enum trust {
     UNDECIDED,  // too few bytes to tell
     NOT_A_RECORD,
-    POSSIBLE,
-    LIKELY,   // enough to vouch for the record before it, and to be vouched for
-    CERTAIN,  // its fields agree with each other: safe to resume at
+    POSSIBLE,  // only its length is plausible
+    LIKELY,    // a known type too, which shows that the record before it ended here
+    CERTAIN,   // its fields agree with each other, so reading can resume here after damage
 };
 
 struct record {
@@ -18,7 +18,8 @@ struct record {
 typedef struct record measure_fn(const struct decoder *, const uint8_t *at, size_t available);
 typedef void decode_fn(struct decoder *, const uint8_t *at, size_t size);
 
-// The first offset from `from` and below `to` at which a record starts, or may yet; else `to`.
+// The first offset in [from, to) at which a CERTAIN record starts; `to` if there is none. With
+// `or_undecided`, it also stops where more bytes are needed to tell.
 INLINE size_t framing_seek(const struct decoder *decoder, const uint8_t *data, size_t size,
                            size_t from, size_t to, bool or_undecided, measure_fn *measure) {
     for (; from < to; from++) {
@@ -48,11 +49,11 @@ INLINE size_t framing_scan(struct decoder *decoder, const uint8_t *data, size_t 
         bool whole = record.size <= size - at;
         size_t end = whole ? at + record.size : size;
         enum trust next = whole ? measure(decoder, data + end, size - end).trust : UNDECIDED;
-        if (next == UNDECIDED && decoder->patient) break;
-        bool vouched_for = next >= LIKELY || (whole && end == size);
-        if (record.trust == POSSIBLE || !vouched_for) {
+        if (next == UNDECIDED && decoder->more_follows) break;
+        bool ends_well = next >= LIKELY || (whole && end == size);
+        if (record.trust == POSSIBLE || !ends_well) {
             size_t inside =
-                framing_seek(decoder, data, size, at + 1, end, decoder->patient, measure);
+                framing_seek(decoder, data, size, at + 1, end, decoder->more_follows, measure);
             if (inside < end) {
                 if (measure(decoder, data + inside, size - inside).trust == UNDECIDED) break;
                 skip(decoder, DAMAGED, inside - at);

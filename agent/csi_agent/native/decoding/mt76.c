@@ -1,8 +1,7 @@
 // MediaTek mt76: a record is one antenna pair, as netlink attributes in the host's byte order.
 #include <math.h>
 
-#include "band.h"
-#include "queue.h"
+#include "gather.h"
 
 enum {
     CLOCK = 3,
@@ -68,10 +67,10 @@ void mt76_record(struct decoder *decoder, const uint8_t *data, size_t size) {
         .serial = number(found[CLOCK]),
         .clock_us = number(found[CLOCK]),
         .clock_wraps = true,
-        .stored = (int16_t)bins,
-        .bins = (int16_t)bins,
-        .primary = (uint8_t)number(found[PRIMARY]),
-        .width_mhz = (int16_t)(20 << (number(found[WIDTH]) & 3)),
+        .band = {.stored = (int16_t)bins,
+                 .bins = (int16_t)bins,
+                 .primary = (uint8_t)number(found[PRIMARY]),
+                 .width_mhz = (int16_t)(20 << (number(found[WIDTH]) & 3))},
         .rssi = found[RSSI].size ? (float)(int8_t)number(found[RSSI]) : NAN,
     };
     if (read_list(found[SENDER], address) == 6)

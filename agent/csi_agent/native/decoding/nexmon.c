@@ -1,8 +1,7 @@
 // Broadcom (Nexmon CSI): a little-endian UDP payload for each core and spatial stream of a frame.
 #include <math.h>
 
-#include "band.h"
-#include "queue.h"
+#include "gather.h"
 
 enum { MAGIC = 0x1111, HEADER_2018 = 10, HEADER = 18, HEADER_PLUS = 44 };
 enum { RESEARCH_TRAILER = 128 };  // of a 4 x 4 firmware that numbers its pairs 0 to 15
@@ -27,8 +26,8 @@ static void read_tuning(const uint8_t *at, struct datagram *datagram) {
     datagram->chip_id = le16(at + 4);
     if (width < 2 || width > 5) return;
     int blocks = 1 << (width - 2), primary = chanspec >> 8 & (blocks - 1);
-    datagram->frame.bins = (int16_t)(blocks * BINS_PER_20_MHZ);
-    datagram->frame.primary = (int16_t)primary;
+    datagram->frame.band.bins = (int16_t)(blocks * BINS_PER_20_MHZ);
+    datagram->frame.band.primary = (int16_t)primary;
     int channel = (chanspec & 0xFF) - 2 * (blocks - 1) + 4 * primary;
     datagram->frame.channel = (int16_t)(channel > 0 ? channel : 0);
 }
@@ -36,6 +35,7 @@ static void read_tuning(const uint8_t *at, struct datagram *datagram) {
 // Header variants differ in little but their length.
 static bool read_header(const uint8_t *data, size_t size, struct datagram *datagram) {
     struct frame *frame = &datagram->frame;
+    struct band *band = &frame->band;
     bool old = datagram->imaginary_first = le16(data + 2) == MAGIC;
     size_t header = old && is_fft_size(size - HEADER_PLUS)   ? HEADER_PLUS
                     : old && is_fft_size(size - HEADER_2018) ? HEADER_2018
@@ -50,17 +50,17 @@ static bool read_header(const uint8_t *data, size_t size, struct datagram *datag
         read_tuning(datagram->values - 6, datagram);
     }
     if (!is_fft_size(bytes)) {
-        if (!frame->bins || bytes < 4 * (size_t)frame->bins) return false;
-        if (bytes == 4 * (size_t)frame->bins + RESEARCH_TRAILER) {
+        if (!band->bins || bytes < 4 * (size_t)band->bins) return false;
+        if (bytes == 4 * (size_t)band->bins + RESEARCH_TRAILER) {
             int pair = 8 * datagram->stream + datagram->core;
             datagram->core = pair / 4;
             datagram->stream = pair % 4;
             datagram->chip_id = 0;
         }
-        bytes = 4 * (size_t)frame->bins;
+        bytes = 4 * (size_t)band->bins;
     }
-    frame->stored = (int16_t)(bytes / 4);
-    if (frame->bins > frame->stored) frame->bins = frame->stored;
+    band->stored = (int16_t)(bytes / 4);
+    if (band->bins > band->stored) band->bins = band->stored;
     if (datagram->core >= GATHER_CHAINS || datagram->stream >= GATHER_CHAINS)
         datagram->core = datagram->stream = 0;
     return true;
@@ -115,7 +115,7 @@ INLINE void unpack_integers(const uint8_t *restrict words, int bins, int real,
 }
 
 VECTORISED static void unpack(const struct datagram *datagram, enum nexmon_chip chip, float *csi) {
-    int bins = datagram->frame.stored;
+    int bins = datagram->frame.band.stored;
     if (chip == NEXMON_4358)
         unpack_floats(datagram->values, bins, 5, 8, csi);
     else if (chip == NEXMON_4366C0)

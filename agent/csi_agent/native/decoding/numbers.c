@@ -68,8 +68,8 @@ INLINE void find_ends(const uint8_t *text, unsigned size, int most, struct ends 
     ends->count = count < most ? count : most;
 }
 
-// Reads them all as whole numbers of up to three digits. Gives how many characters that explains:
-// all of them only if every number is such.
+// Reads them all as whole numbers of up to three digits. Gives how many characters that used,
+// which falls short of their total length if any number is longer or has a point.
 INLINE int small_integers(const struct ends *ends, float *restrict values) {
     int characters = 0, count = ends->count;
     for (int i = 0; i < count; i++) {
@@ -87,10 +87,10 @@ INLINE int small_integers(const struct ends *ends, float *restrict values) {
 
 // Takes short numbers off the front for as long as commas or spaces follow, and gives how many.
 VECTORISED static int take_run(struct text *text, float *values, int most) {
-    uint8_t room[MARGIN + LONGEST_RUN + BLOCK + MARGIN], *copy = room + MARGIN;
+    uint8_t padded[MARGIN + LONGEST_RUN + BLOCK + MARGIN], *copy = padded + MARGIN;
     size_t left = (size_t)(text->end - text->at);
     unsigned size = left < LONGEST_RUN ? (unsigned)left : LONGEST_RUN;
-    memset(room, '?', MARGIN);
+    memset(padded, '?', MARGIN);
     memset((uint8_t *)memcpy(copy, text->at, size) + size, '?', BLOCK + MARGIN);
     struct ends ends;
     find_ends(copy, size, most, &ends);

@@ -1,48 +1,29 @@
 #include "queue.h"
 
 #include <math.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #define LONGEST_SPREAD_S 0.5
-#define MOST_SPARE_FLOATS (1 << 20)
 
-// The last decoder's queue serves the next: on a small file, fresh pages cost more than decoding.
-static struct decoder *_Atomic spare;
-
-struct decoder *decoder_new(void) {
-    struct decoder *decoder = atomic_exchange(&spare, NULL);
-    if (!decoder) return calloc(1, sizeof *decoder);
-    *decoder = (struct decoder){
-        .packets = decoder->packets,
-        .capacity = decoder->capacity,
-        .values = decoder->values,
-        .values_capacity = decoder->values_capacity,
-        .gather.values = decoder->gather.values,
-    };
-    return decoder;
-}
+struct decoder *decoder_new(void) { return calloc(1, sizeof(struct decoder)); }
 
 void decoder_free(struct decoder *decoder) {
-    if (decoder->values_capacity <= MOST_SPARE_FLOATS) decoder = atomic_exchange(&spare, decoder);
-    if (!decoder) return;
     free(decoder->packets);
     free(decoder->values);
-    free(decoder->gather.values);
+    free(decoder->gather);
     free(decoder);
 }
 
 struct tally *decoder_tally(struct decoder *decoder) { return &decoder->tally; }
 
-void decoder_begin(struct decoder *decoder, double arrival, bool patient) {
+void decoder_begin(struct decoder *decoder, double arrival, bool more_follows) {
     decoder->arrival = arrival;
-    decoder->patient = patient;
+    decoder->more_follows = more_follows;
     decoder->began_us = decoder->clock.now_us;
     decoder->count = decoder->first_waiting = decoder->values_used = 0;
 }
 
 void decoder_end(struct decoder *decoder, size_t unused) {
-    decoder_flush(decoder);
     decoder->tally.skipped[CUT_SHORT] += unused && !decoder->lost;
     decoder->tally.skipped_bytes += unused;
 }
@@ -60,7 +41,7 @@ static void *grown(void *array, size_t *capacity, size_t needed, size_t item_siz
     return array;
 }
 
-static bool has_room(struct decoder *decoder, size_t floats) {
+static bool reserve(struct decoder *decoder, size_t floats) {
     void *packets =
         grown(decoder->packets, &decoder->capacity, decoder->count + 1, sizeof(struct packet));
     if (packets) decoder->packets = packets;
@@ -73,7 +54,7 @@ static bool has_room(struct decoder *decoder, size_t floats) {
 
 float *queue_add(struct decoder *decoder, const struct packet *packet) {
     size_t start = decoder->values_used, end = start + floats_in(&packet->kind);
-    if (!has_room(decoder, end)) return NULL;
+    if (!reserve(decoder, end)) return NULL;
     decoder->packets[decoder->count] = *packet;
     decoder->packets[decoder->count++].start = start;
     decoder->values_used = end;
@@ -81,7 +62,7 @@ float *queue_add(struct decoder *decoder, const struct packet *packet) {
 }
 
 void queue_add_packed(struct decoder *decoder, const struct packet *packet) {
-    if (decoder->count < decoder->capacity || has_room(decoder, 0))
+    if (decoder->count < decoder->capacity || reserve(decoder, 0))
         decoder->packets[decoder->count++] = *packet;
 }
 

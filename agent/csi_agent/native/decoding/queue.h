@@ -3,7 +3,6 @@
 #include "api/clock.h"
 #include "api/decoder.h"
 #include "bytes.h"
-#include "gather.h"
 
 #define PCAP_INTERFACES 32
 
@@ -22,7 +21,7 @@ struct decoder {
     struct clock clock;
     double arrival;
     int64_t began_us;  // the time before this scan
-    bool patient;
+    bool more_follows;
     bool lost;  // within damaged bytes that are already counted
 
     struct packet *packets;
@@ -30,7 +29,8 @@ struct decoder {
     float *values;
     size_t values_used, values_capacity;
 
-    struct gather gather;
+    // What some radios' scanners remember from one record to the next.
+    struct gather *gather;
     uint64_t intel5300_sender;
     enum nexmon_chip nexmon_chip;
     struct {

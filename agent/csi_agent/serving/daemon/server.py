@@ -13,7 +13,7 @@ import msgpack
 
 from csi_agent.common.batch import Chunk
 from csi_agent.errors import UserError
-from csi_agent.formats.recording import pack
+from csi_agent.formats.packing import pack
 from csi_agent.serving.daemon.home import Home
 from csi_agent.serving.daemon.hub import Hub, only_user_errors, operation
 
