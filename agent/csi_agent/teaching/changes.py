@@ -19,7 +19,7 @@ from csi_agent.teaching.site.manifest import Change, Contents, Visit
 from csi_agent.teaching.site.store import Site, require, writing
 
 MAX_LABELS, MAX_VISITS, MAX_UNDOS = 256, 1024, 20
-MAX_TRIED = 16  # lessons of one change; each try costs more as the site grows
+MAX_TRIED = 16  # The fitted site is tried on only so many new lessons, to bound the time.
 MAX_NAMED = 8  # labels in one message
 WITHOUT_EMPTY = "Without the empty room the site cannot tell its own quiet from a person's."
 UNPROVEN = "How often it is right shows only on a later visit, in a walk test."
@@ -45,7 +45,7 @@ def teach(
     `fresh` forgets all that the site held. `force` keeps lessons that would be refused.
     `skip_refused` leaves those out, and teaches the rest.
     """
-    if not (force or skip_refused):  # before a folder is made for them
+    if not (force or skip_refused):  # Refuse early, so that no empty folder is left behind.
         for lesson in (lessons := list(lessons)):
             refuse_if_moved(lesson)
     with writing(path) as site:
@@ -102,7 +102,7 @@ def remove(path: Path, method: Method, label: Label) -> Outcome:
 def undo(
     path: Path, method: Method, revision: int | None = None, run: str | None = None
 ) -> Outcome:
-    """Take back the last change. If it is named, by `revision` or `run`, no other is."""
+    """Take back the last change. Refused if that is not the given `revision` or `run`."""
     require(path)
     with writing(path) as site:
         if not site.manifest.changes:
@@ -118,7 +118,7 @@ def undo(
 
 
 def reapply(path: Path, method: Method, revision: int | None = None) -> Outcome:
-    """Take back the last undo. If its change is named by `revision`, no other is."""
+    """Take back the last undo. Refused if that was not of the given `revision`."""
     require(path)
     with writing(path) as site:
         if not site.manifest.undone:
@@ -145,7 +145,7 @@ def effect(now: Contents, then: Contents) -> str:
 
 
 def links_to_keep(contents: Contents, label: Label, add: bool = False) -> dict[str, Link]:
-    """What a new lesson must share with the site: nothing, if it replaces the only label."""
+    """The links that a new lesson must be on: none, if it replaces the site's only label."""
     others = contents.labels.keys() - {contents.spelled(label)}
     return contents.links if others or add else {}
 
@@ -159,21 +159,22 @@ def refuse_if_moved(lesson: Gathered) -> None:
 def _screen(
     lesson: Gathered, before: Contents, contents: Contents, force: bool, add: bool
 ) -> list[str]:
-    """Warnings, or a refusal. Lessons that are taught together only warn about each other."""
-    if not force:
-        refuse_if_moved(lesson)
+    """Warnings, or a refusal.
+
+    Only the site as it was `before` can refuse a lesson. `contents` also has the lessons that are
+    taught together with it, and those can only warn.
+    """
     if lesson.objection:
+        if not force:
+            refuse_if_moved(lesson)
         return [lesson.objection]
     if not _fits(lesson, contents):  # Levels on another link say nothing of this one.
         before = contents = Contents()
     doubt = screening.doubt(lesson.label, lesson.levels, before.labels, not add)
     if doubt and doubt.refuses and not force:
         raise Refused(f"{doubt.words} It was not kept.", "contradiction")
-    doubt = (
-        doubt
-        if contents is before
-        else screening.doubt(lesson.label, lesson.levels, contents.labels, False)
-    )
+    if contents is not before:
+        doubt = screening.doubt(lesson.label, lesson.levels, contents.labels, False)
     return [doubt.words] if doubt else []
 
 
@@ -204,7 +205,7 @@ def _with_lesson(site: Site, contents: Contents, lesson: Gathered, replaces: boo
 
 
 def _fits(lesson: Gathered, contents: Contents) -> bool:
-    """Receivers may have come and gone since, as long as one has stayed."""
+    """Whether it shares a receiver with the site, and each shared one is on its taught link."""
     shared = lesson.links.keys() & contents.links.keys()
     return bool(shared) and all(lesson.links[name].fits(contents.links[name]) for name in shared)
 

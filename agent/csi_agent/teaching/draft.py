@@ -33,10 +33,10 @@ class Draft:
     run: str | None = None
     lessons: dict[Label, Gathered] = field(default_factory=dict)
     tallies: dict[Label, Tally] = field(default_factory=dict)  # of a walk test
-    latest: Label | None = None  # that was begun, however it ended
+    latest: Label | None = None  # the last one begun, even if it failed
 
     def links_for(self, label: Label, site: Contents) -> dict[str, Link]:
-        """What one more lesson must share with the others, or else with the site."""
+        """The links that the next lesson must be on: the site's, and the other lessons'."""
         if sum(lesson.size_bytes for lesson in self.lessons.values()) > MAX_BYTES:
             raise UserError(f"The draft holds over {MAX_BYTES >> 20} MB; save it first.")
         links = {} if self.fresh else changes.links_to_keep(site, label, self.add)

@@ -35,8 +35,8 @@ from csi_agent.teaching.scoring import Tally, grace_s
 from csi_agent.teaching.site.keeper import Keeper
 from csi_agent.teaching.site.manifest import Manifest
 
-STALL_S = 20  # without a sample
-PATIENCE = 5  # seconds allowed per sample
+STALL_S = 20  # A lesson times out after this long without a sample.
+PATIENCE = 5  # A lesson times out once it has taken this many seconds for each sample.
 DRAFT_S = 3600  # how long an unsaved draft is kept
 SHOWN_S = 60  # how long an outcome stays in the reports
 
@@ -62,7 +62,7 @@ class Flow:
         self._tally: Tally | None = None
         self._draft = Draft()
         self._job: Future[Outcome] | None = None
-        self._age_s = SHOWN_S  # of the phase
+        self._age_s = SHOWN_S  # since the phase began
         self._progress = new_progress()
         self._request: dict[str, Any] = {}  # that began the task
         self._site_revision = 0  # when the phase began
@@ -79,7 +79,7 @@ class Flow:
 
     @property
     def revision(self) -> str:
-        """Differs whenever the guide does, but for the seconds of a running task."""
+        """Changes whenever the guide does, except as a running task's seconds go by."""
         keeper, progress = self._keeper, self._progress
         site = f"{keeper.manifest.contents.origin}.{keeper.manifest.revision}"
         task = f"{progress['id']}.{progress['phase']}.{len(self._draft.lessons)}"
@@ -131,7 +131,7 @@ class Flow:
 
     @property
     def _room_state(self) -> str:
-        """Only one that changes what is offered."""
+        """The room's state if it changes what is offered, and otherwise empty."""
         state = self.answer["state"]
         return state if state in ("link_changed", "room_changed") else ""
 
@@ -214,14 +214,14 @@ class Flow:
 
     @property
     def _changes_site(self) -> bool:
-        """The task does, as opposed to measuring or filling a draft."""
+        """Whether the task changes the site. Others measure, or fill a draft."""
         op = self._request.get("op")
         return op in ("save", "remove", "undo", "reapply") or (
             op == "adapt" and not self._request.get("draft")
         )
 
     def _is_repeat(self, request: Mapping[str, Any]) -> bool:
-        """A button was tapped twice."""
+        """Whether this is a second tap on the button that began the task."""
         return "after" in request and request == self._request and not self._came_to_nothing
 
     def _start(

@@ -14,14 +14,13 @@ from csi_agent.errors import Refused
 from csi_agent.sensing.features.recent import HOLD_S
 from csi_agent.sensing.pairing import Members, board_of, pair
 from csi_agent.sensing.receiver import Observation
-from csi_agent.teaching.screening import Motion
-from csi_agent.teaching.site.manifest import Level
+from csi_agent.teaching.movement import Level, Motion
 from csi_agent.teaching.site.packing import pack_sample
 
 SAMPLES, MIN_SAMPLES, MAX_SAMPLES = 50, 5, 3600
 MAX_BYTES = 256 << 20
 MIN_RATE_HZ, GOOD_RATE_HZ = 3, 10
-BRIEF_S = 2  # of movement, for which a very short recording is not refused
+BRIEF_S = 2  # With no more movement than this, a very short lesson is kept whole, not refused.
 LEAST_QUIET = 0.4  # the share of an empty room's seconds that must be free of movement
 
 
@@ -44,7 +43,7 @@ class Gathering:
     """`links` are the site's, which the samples must share; a new site has none.
 
     Seconds of movement in an empty room are left out. If `patient`, others take their place.
-    A room's `members` all take part, and those that the site lacks join it.
+    `members` are a room's boards, in a home. Those that are new to the site are added to it.
     """
 
     def __init__(
@@ -63,7 +62,7 @@ class Gathering:
         self.seen = 0  # seconds with a sample
         self.left_out = 0  # those of them that hold movement
         self.idle_s = 0  # since the latest sample
-        self.wanted: dict[str, Link] = {}  # for the receivers, under the names they go by
+        self.wanted: dict[str, Link] = {}  # the link to follow, by each receiver's present name
         self._patient = patient
         self._members = members
         self._taught = links
@@ -105,7 +104,7 @@ class Gathering:
         }
         self.seen += bool(samples)
         self.idle_s = 0 if samples else self.idle_s + 1
-        if samples or (self._seconds and self.idle_s <= HOLD_S + 1):  # Longer gaps are all alike.
+        if samples or (self._seconds and self.idle_s <= HOLD_S + 1):  # A longer gap acts the same.
             second = {}
             for name, sample in samples.items():
                 packed = second[name] = pack_sample(sample)
@@ -124,7 +123,7 @@ class Gathering:
         self.wanted = {h: self._links[name] for h, name in names.items() if self._settled(name)}
 
     def refusal(self, found: str) -> Refused:
-        """What was `found`, and why samples did not come."""
+        """A refusal that says what was `found`, and then why samples did not come."""
         why, cause = self._obstacle()
         return Refused(f"{found}: {why}.", cause)
 
@@ -162,10 +161,11 @@ class Gathering:
         """Which of the seconds to leave out."""
         if self.label != EMPTY:
             return np.zeros(len(self._seconds), bool)
-        moved = np.any([self._motions[name].movement() for name in receivers], 0)
+        moved = np.any([self._motions[name].moved() for name in receivers], 0)
         return moved & np.array([*map(bool, self._seconds)])
 
     def _settled(self, name: str) -> bool:
+        """Whether this receiver's link is fixed, by the site or by enough samples."""
         return name in self._taught or self._kept[name] >= MIN_SAMPLES
 
     def _accepts(self, name: str, link: Link) -> bool:
@@ -174,7 +174,7 @@ class Gathering:
             self._changes.pop(name, None)
         elif self._settled(name):
             self._changes[name] = ", ".join(link.changes(first))
-        else:  # The receiver began on a stray.
+        else:  # Its first few seconds were a passing sender's, so begin again.
             for second in self._seconds:
                 second.pop(name, None)
             self._links[name], self._kept[name], self._packets[name] = link, 0, 0
@@ -183,6 +183,7 @@ class Gathering:
         return name not in self._changes
 
     def _obstacle(self) -> tuple[str, str]:
+        """Why samples do not come: in words, and as a refusal's cause."""
         if self._changes:
             changes = "; ".join(f"receiver {name} has {c}" for name, c in self._changes.items())
             advice = "start afresh" if self._taught else "try again"

@@ -20,11 +20,11 @@ LOSES_CHECK = "Throw away the check, which has not been added to the site?"
 
 @dataclass(frozen=True)
 class Offers:
-    """`after` is the latest task's id. It makes each offered request start one task at most."""
+    """`after` is the latest task's id. Requests carry it, so that a double tap starts one task."""
 
     manifest: Manifest
     after: int = 0
-    misfit: bool = False  # Nothing can be added to the site as it is: it must start afresh.
+    misfit: bool = False  # The link has changed or the folder is gone, so it must start afresh.
     came_to_nothing: bool = False  # The latest task failed or was cancelled.
     unsaved_check: bool = False
 
@@ -88,7 +88,7 @@ class Offers:
         return actions
 
     def rest_of_check(self, draft: Draft) -> list[Action]:
-        """The next step first; then the one after it, and saving."""
+        """What can follow a step of a walk test: the next step, skipping that one, and saving."""
         labels = self._by_people()
         later = labels[labels.index(draft.latest) + 1 :] if draft.latest in labels else labels
         actions = [self.check(label, draft.name) for label in later[:2]]
@@ -139,7 +139,7 @@ class Offers:
         return self._action("remove", f"Remove {label}", request, confirm=confirm)
 
     def undo(self, asks: bool = False) -> list[Action]:
-        """It `asks` wherever it does not stand beside the outcome of that very change."""
+        """With `asks` it must be confirmed, as it should unless the change was only just made."""
         if not self.manifest.changes:
             return []
         last = self.manifest.changes[-1]
@@ -174,18 +174,12 @@ class Offers:
         confirm: str | None = None,
     ) -> Action:
         request = {**request, "after": self.after}
-        return {
-            "name": name,
-            "text": text,
-            "detail": detail,
-            "confirm": confirm,
-            "request": request,
-        }
+        return Action(name=name, text=text, detail=detail, confirm=confirm, request=request)
 
     def _acted(
         self, name: str, text: str, label: Label, confirm: str | None = None, **fields: Any
     ) -> Action:
-        """One in which people act a label out."""
+        """An action in which people act a label out."""
         delay_s = LEAVING_S if label == EMPTY else SETTLING_S
         request = {"op": "adapt", **label.to_map(), "samples": SAMPLES, "delay_s": delay_s}
         if self.unsaved_check and name != "check":

@@ -6,6 +6,7 @@ import io
 import os
 import shutil
 import unicodedata
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,7 +58,7 @@ def read(table: Path | str) -> list[Row]:
             if any(cells[len(sheet.header) :]):
                 raise UserError("more cells than columns; quote text that holds the separator")
             given = dict(zip(sheet.header, cells, strict=False))
-            for column in given.keys() & NAMES:  # However it is typed, it is its first spelling.
+            for column in given.keys() & NAMES:  # "SOFA" after "Sofa" is read as "Sofa".
                 name = unicodedata.normalize("NFC", given[column])
                 given[column] = spellings.setdefault((column, name.casefold()), name)
             rows.append(_row(table, given))
@@ -68,18 +69,14 @@ def read(table: Path | str) -> list[Row]:
 
 def recordings(table: Path | str) -> list[Recording]:
     """Rows that differ only in path and receiver, joined. A repeated receiver starts another."""
-    found: list[Recording] = []
-    alike: dict[tuple, list[Recording]] = {}
-    repeats: dict[tuple, int] = {}
+    found: dict[tuple, Recording] = {}
+    repeats: Counter[tuple] = Counter()
     for row in read(table):
         key = (row.room, row.take, row.label)
-        group = alike.setdefault(key, [])
-        repeat = repeats[key, row.receiver] = repeats.get((key, row.receiver), -1) + 1
-        if repeat == len(group):
-            group.append(Recording(*key, {}))
-            found.append(group[-1])
-        group[repeat].paths[row.receiver] = row.path
-    return found
+        repeats[key, row.receiver] += 1
+        recording = found.setdefault((key, repeats[key, row.receiver]), Recording(*key, {}))
+        recording.paths[row.receiver] = row.path
+    return list(found.values())
 
 
 def of_room(table: Path | str, name: str | None) -> list[Recording]:
@@ -133,7 +130,7 @@ def as_text(text: str) -> str:
 
 
 def _add_columns(table: Path, sheet: _Sheet, columns: list[str]) -> None:
-    """Only the header changes: a row may end early."""
+    """Only the header changes, since rows may have fewer cells than it."""
     table = table.resolve()
     lines = table.read_bytes().splitlines(keepends=True)
     header = lines[sheet.header_line - 1].rstrip(b"\r\n")
@@ -175,7 +172,7 @@ def _parse(table: Path, text: str) -> _Sheet:
                 raise UserError(f"{table} has two columns named {twice[0]}; keep one")
             return _Sheet(separator, reader.line_num, header, [row for row in rows if any(row[1])])
         except csv.Error as error:
-            if header:  # Before that, it only shows that this is not the separator.
+            if header:  # Above the header, an error only means that the separator is wrong.
                 raise UserError(f"{table}, line {reader.line_num}: bad quotes ({error})") from None
     raise UserError(f"{table} has no header; expected a line such as {','.join(COLUMNS)}")
 

@@ -11,7 +11,7 @@ from csi_agent.report import Occupancy, answered, no_answer
 
 GRACE_S = 10  # An answer takes some seconds to settle, so a visit's first are not scored.
 MIN_TRIED_S, MAX_TRIED_S = 10, 40
-LEAST_CONFIDENCE = 0.8  # on its own lesson, for a count that later visits mostly get right
+LEAST_CONFIDENCE = 0.8  # A count with less on its own lesson is often wrong on later visits.
 NO_ANSWER = "no answer"
 
 
@@ -50,7 +50,7 @@ class Tally:
         )
 
     def _words(self, count: int | None, zone: str | None, spot: tuple[Position, ...]) -> str:
-        """Only what the label states and the site can know. A position is the nearest taught."""
+        """An answer in words, cut to what the label states. A position snaps to a taught one."""
         alike = [other for other in self._spots if len(other) == len(spot) and self._asks_spot]
         nearest = min(alike, key=lambda other: _distance(spot, other), default=())
         stated = None if self.label.count is None else count
@@ -92,7 +92,7 @@ def mistakes(
 
 
 def _has_rivals(label: Label, taught: Collection[Label]) -> bool:
-    """Whether it is a plain count of people, beside another."""
+    """Whether it is a plain count of people, and the site has another such count."""
     counts = {x for x in taught if x.count and x == Label(x.count, activity=label.activity)}
     return label in counts and len(counts) > 1
 

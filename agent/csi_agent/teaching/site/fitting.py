@@ -13,7 +13,7 @@ from csi_agent.teaching.site.store import Site, reading
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """With no head, a room that nobody has adapted."""
+    """A site as it is used. It has no head until the room is taught."""
 
     head: Head | None = None
     manifest: Manifest = field(default_factory=Manifest)
@@ -37,7 +37,7 @@ def signature(method: Method) -> str:
 
 def lessons(site: Site, method: Method) -> list[Lesson]:
     """One for each visit, oldest first."""
-    return [_lesson(site, method, visit) for visit in site.visits]
+    return [_lesson(site, method, visit) for visit in _current(site, method, site.visits)]
 
 
 def refit(
@@ -49,27 +49,28 @@ def refit(
 ) -> tuple[Head | None, list[Lesson]]:
     """Fit a head to these contents and make them the site's. Only new visits are featurised."""
     found, visits = [], []
-    for visit in contents.visits:
+    for visit in _current(site, method, contents.visits):
         found.append(lesson := _lesson(site, method, visit))
-        if not _has_features(site, method, visit):
-            visit = replace(visit, features=site.store_features(lesson.seconds))
-        visits.append(visit)
+        features = visit.features or site.store_features(lesson.seconds)
+        visits.append(replace(visit, features=features))
     stored = site.store_head(method.fit(found)) if found else None
     head = site.head(stored) if stored else None
-    method.tracker(head)  # A site that would not load is never committed.
+    method.tracker(head)  # This raises for a head that would not load, before it is committed.
     contents = replace(contents, visits=tuple(visits))
     revision = site.manifest.revision + 1
     site.commit(Manifest(contents, changes, revision, stored, signature(method), undone))
     return head, found
 
 
-def _has_features(site: Site, method: Method, visit: Visit) -> bool:
-    return visit.features is not None and site.manifest.fitted_by == signature(method)
+def _current(site: Site, method: Method, visits: tuple[Visit, ...]) -> list[Visit]:
+    """The visits, without their stored features if another model or version made those."""
+    is_current = site.manifest.fitted_by == signature(method)
+    return [visit if is_current else replace(visit, features=None) for visit in visits]
 
 
 def _lesson(site: Site, method: Method, visit: Visit) -> Lesson:
     """Samples are read a second at a time, and only their features are kept."""
-    if visit.features and _has_features(site, method, visit):
+    if visit.features:
         return Lesson(visit.label, site.features(visit.features))
     if not (seconds := featurise(method, site.seconds(visit))):
         raise UserError(

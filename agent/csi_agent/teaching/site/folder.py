@@ -1,7 +1,7 @@
 """The site's folder: files that never change, and one manifest that is swapped to name them.
 
-Whenever a writer stops, the manifest is the old one or the new one, and all that it names is on
-the disk. Files that it does not name are swept up by the next writer.
+Wherever a writer is killed, the manifest is the old one or the new one, and all that it names is
+on the disk. Files that it does not name are deleted by the next writer.
 """
 
 import fcntl
@@ -33,7 +33,7 @@ class Folder:
 
     def __init__(self, path: Path, descriptor: int) -> None:
         self.path = path
-        self._descriptor = descriptor
+        self.descriptor = descriptor
 
     def damaged(self, why: str) -> UserError:
         return UserError(
@@ -71,9 +71,9 @@ class Folder:
 
     def replace(self, name: str, content: bytes) -> None:
         self._write(f"{name}.new", [content])
-        os.fsync(self._descriptor)  # The files that it names come first.
+        os.fsync(self.descriptor)  # The files that it names must reach the disk before it does.
         (self.path / f"{name}.new").replace(self.path / name)
-        os.fsync(self._descriptor)
+        os.fsync(self.descriptor)
 
     def store(self, kind: str, content: Iterable[bytes]) -> Stored:
         name = f"{kind}-{os.urandom(8).hex()}.msgpack"
@@ -91,7 +91,7 @@ class Folder:
 
     def sweep(self, keep: Iterable[Stored]) -> None:
         for name in {*self._stored_names(), f"{MANIFEST}.new"} - {file.name for file in keep}:
-            with suppress(OSError):  # It only takes up room.
+            with suppress(OSError):  # One that stays only wastes space.
                 (self.path / name).unlink()
 
     def _stored_names(self) -> list[str]:
@@ -99,7 +99,7 @@ class Folder:
 
     def _write(self, name: str, content: Iterable[bytes]) -> int:
         """Files belong to whoever the folder belongs to, and are never open to others."""
-        folder, crc32 = os.fstat(self._descriptor), 0
+        folder, crc32 = os.fstat(self.descriptor), 0
         (self.path / name).unlink(missing_ok=True)
         with open(self.path / name, "xb", opener=partial(os.open, mode=0o600)) as file:
             with suppress(PermissionError):  # Only root can give a file away.
@@ -129,13 +129,11 @@ def create(path: Path) -> None:
     """A private folder. Made by root, it goes to its parent's owner, who may be the daemon."""
     with suppress(FileExistsError):
         path.mkdir(mode=0o700, parents=True)
-        parent = os.open(path.parent, os.O_RDONLY)
-        try:
-            with suppress(PermissionError):
-                os.chown(path, os.fstat(parent).st_uid, os.fstat(parent).st_gid)
-            os.fsync(parent)
-        finally:
-            os.close(parent)
+        owner = path.parent.stat()
+        with suppress(PermissionError):
+            os.chown(path, owner.st_uid, owner.st_gid)
+        with opened(path.parent) as parent:
+            os.fsync(parent.descriptor)
 
 
 def stamp(path: Path | str) -> tuple[int, ...] | None:

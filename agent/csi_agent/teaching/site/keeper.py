@@ -16,7 +16,7 @@ from csi_agent.teaching.site.packing import pack_arrays, unpack_arrays
 
 T = TypeVar("T")
 
-UNKNOWN_AGE_S = 30 * 86_400  # of a state from the future: a Pi's clock is behind when it boots
+UNKNOWN_AGE_S = 30 * 86_400  # for a state dated in the future, since a Pi boots with an old clock
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ class Keeper:
     def __init__(self, method: Method, path: Path | None) -> None:
         self.path = path
         self.problem: str | None = None  # why `fitted` is no longer what the folder holds
-        self.gone = False  # That problem is that the folder was moved away.
+        self.gone = False  # whether that is because the folder was moved away
         self._method = method
         self._job: Future | None = None
         self._stamp = stamp(path) if path else None
@@ -92,7 +92,7 @@ class Keeper:
 
     def _write_note(self, name: str, note: Any) -> None:
         self._reload()
-        if self.path and not self.problem:  # A folder that was moved away may be moved back.
+        if self.path and not self.problem:  # A new folder would block moving the old one back.
             try:
                 notes.write(self.path, name, note)
                 self._can_note = True

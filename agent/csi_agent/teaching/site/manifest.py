@@ -2,20 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Annotated, Any, NamedTuple, TypedDict
+from typing import Annotated, Any, TypedDict
 
 from csi_agent.common.label import Label
 from csi_agent.common.link import Link
 from csi_agent.common.schema import Within, check
+from csi_agent.teaching.movement import Level
 from csi_agent.teaching.site.folder import Stored
-
-
-class Level(NamedTuple):
-    """How much one receiver's channel changed from second to second: medians, in natural logs."""
-
-    change: float
-    over_noise: float
-    jitter: float  # how far the change itself moved from one second to the next
 
 
 @dataclass(frozen=True)
@@ -58,7 +51,7 @@ class Contents:
 
 @dataclass(frozen=True)
 class Change:
-    revision: int  # that it made
+    revision: int  # the site's, after this change
     what: str  # in words that can follow "Undo"
     run: str | None  # The changes of one guided run are undone together.
     before: Contents  # or, once it is undone, what the site held before the undo
@@ -88,15 +81,16 @@ class Manifest:
 
 
 Whole = Annotated[int, Within(0, 2**40)]
-File = tuple[str, int]
+File = Annotated[tuple[str, int], Stored._make]
+Links = dict[str, Annotated[dict, Link.from_map]]
 
 
 class _Visit(TypedDict):
-    label: dict
+    label: Annotated[dict, Label.from_map]
     time: Whole
     samples: Whole
     file: File
-    levels: dict[str, tuple[float, float, float]]
+    levels: dict[str, Annotated[tuple[float, float, float], Level._make]]
     features: File | None
 
 
@@ -105,19 +99,18 @@ class _Change(TypedDict):
     what: str
     run: str | None
     visits: list[int]  # positions among `visits` and then `retired`
-    receivers: dict[str, dict] | None  # None if they are the site's
+    receivers: Links | None  # None if they are the site's
     origin: str
 
 
 class _Fields(TypedDict):
     revision: Whole
     visits: list[_Visit]
-    receivers: dict[str, dict]
+    receivers: Links
     origin: str
-    head: File | None
     fitted_by: str
     changes: list[_Change]
-    undone: list[_Change] | None  # 0.2.0 neither writes nor minds it.
+    undone: list[_Change] | None  # absent from a site that 0.2.0 wrote
     retired: list[_Visit]
 
 
@@ -151,18 +144,18 @@ def to_map(manifest: Manifest) -> dict[str, Any]:
 
 def from_map(given: dict[str, Any]) -> Manifest:
     fields = check(_from_format_1(given) if given["format"] == 1 else given, _Fields, "it")
-    visits = [_visit(entry) for entry in fields["visits"]]
-    every = visits + [_visit(entry) for entry in fields["retired"]]
-    now = Contents(_links(fields["receivers"]), tuple(visits), fields["origin"])
+    visits = [Visit(**entry) for entry in fields["visits"]]
+    every = visits + [Visit(**entry) for entry in fields["retired"]]
+    now = Contents(fields["receivers"], tuple(visits), fields["origin"])
 
-    def change(entry: _Change) -> Change:
+    def change(entry: dict[str, Any]) -> Change:
         positions = check(entry["visits"], list[Annotated[int, Within(0, len(every) - 1)]], "it")
-        links = now.links if entry["receivers"] is None else _links(entry["receivers"])
+        links = now.links if entry["receivers"] is None else entry["receivers"]
         before = Contents(links, tuple(every[at] for at in positions), entry["origin"])
         return Change(entry["revision"], entry["what"], entry["run"], before)
 
     changes, undone = (tuple(map(change, fields[key] or ())) for key in ("changes", "undone"))
-    head = Stored(*check(fields["head"], File, "`head`")) if visits else None
+    head = check(given.get("head"), File, "`head`") if visits else None
     return Manifest(now, changes, fields["revision"], head, fields["fitted_by"], undone)
 
 
@@ -183,20 +176,5 @@ def _visit_map(visit: Visit) -> dict[str, Any]:
     return vars(visit) | {"label": visit.label.to_map()}
 
 
-def _visit(entry: _Visit) -> Visit:
-    return Visit(
-        Label.from_map(entry["label"]),
-        entry["time"],
-        entry["samples"],
-        Stored(*entry["file"]),
-        {name: Level(*level) for name, level in entry["levels"].items()},
-        Stored(*entry["features"]) if entry["features"] else None,
-    )
-
-
 def _links_map(links: dict[str, Link]) -> dict[str, dict]:
     return {name: link.to_map() for name, link in links.items()}
-
-
-def _links(fields: dict[str, dict]) -> dict[str, Link]:
-    return {name: Link.from_map(link) for name, link in fields.items()}

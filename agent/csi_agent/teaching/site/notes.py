@@ -1,6 +1,6 @@
 """Small files that a running room keeps in its site's folder, apart from the manifest.
 
-A note only saves a restart from forgetting, so one that is missing, damaged or newer is ignored.
+Notes only carry state across a restart, so one that is missing, damaged or newer is ignored.
 """
 
 import zlib

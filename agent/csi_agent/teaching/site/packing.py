@@ -40,7 +40,7 @@ def unpack_arrays(packed: Any) -> dict[str, np.ndarray]:
 
 
 def pack_runs(seconds: Iterable[Second]) -> Iterator[list]:
-    """Features, with seconds of one form stacked: a large site has tens of thousands of them."""
+    """Features, stacked in runs of like seconds: a large site has too many to pack one by one."""
 
     def form(second: Second) -> list:
         return [
@@ -67,7 +67,7 @@ def unpack_run(packed: Any) -> list[Second]:
 
 
 def pack_sample(sample: Sample) -> list:
-    """Radios measure in small whole numbers, which are kept so: exactly, in a quarter the room."""
+    """Most radios give small whole numbers. These are stored as int8 or int16, without loss."""
     parts: np.ndarray = sample.csi.view(np.float32).reshape(*sample.csi.shape, 2)
     peak = np.abs(parts).max()
     if peak < 2**15 and np.array_equal(whole := parts.astype(np.int16), parts):

@@ -111,7 +111,7 @@ def reading(path: Path | str, whole: bool = True) -> Iterator[Site]:
 
 
 def contents(path: Path) -> Contents:
-    """A quick look at a site that may not exist yet."""
+    """What a site holds, without checking its files. It is empty if it does not exist yet."""
     if not path.exists():
         return Contents()
     with reading(path, whole=False) as site:
@@ -131,7 +131,7 @@ def writing(path: Path | str) -> Iterator[Site]:
                 if not site.exists:  # From here on, samples without a manifest mean damage.
                     site.commit(Manifest())
                 yield site
-            except BaseException:  # Only the disk knows whether the commit went through.
+            except BaseException:  # The commit may have gone through, so read the manifest anew.
                 with suppress(UserError, OSError):
                     Site(folder).sweep()
                 raise
