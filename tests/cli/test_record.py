@@ -12,7 +12,7 @@ from csi_agent.common.label import Label
 from csi_agent.errors import UserError
 from csi_agent.formats import Capture
 from csi_agent.teaching import labels_table
-from csi_agent.tools.recorder.files import Recorder
+from csi_agent.tools.take import Take
 from daemons import PATIENCE_S, running, until
 from signals import steady
 from support import AGENT, agent, data
@@ -90,9 +90,9 @@ def test_a_refusal_says_why_and_saves_nothing(tmp_path, monkeypatch, capsys, mor
 
 
 def save(folder, take=None, count=1):
-    with Recorder(folder / "out", "lab", take, Label(count=count), simulated=False) as recorder:
-        recorder.write("1", [steady(0)])
-    return recorder.files["1"].path
+    with Take(folder / "out", "lab", take, Label(count=count), simulated=False) as saved:
+        saved.write("1", [steady(0)])
+    return saved.files["1"].path
 
 
 def test_nothing_is_overwritten_and_a_repeat_is_another_take(tmp_path):

@@ -16,7 +16,7 @@ from csi_agent.teaching.placement import INSTRUCTION, MIN_S, readings
 from csi_agent.tools.doctor import examine, host, placement
 from csi_agent.tools.doctor.finding import FAULT, PLACEMENT, WARNING, Finding
 from csi_agent.tools.doctor.listening import listen
-from csi_agent.tools.recorder.tap import Tap, open_tap
+from csi_agent.tools.tap import Tap, open_tap
 
 LISTEN_S, WALK_S = 6, 30
 WIDTH, INDENT = 100, 21

@@ -49,14 +49,14 @@ class Terminal:
         return guide["actions"]
 
     def for_label(self, label: Label) -> dict[str, Any]:
-        """A lone step's label and timing. With no terminal, nobody has to get into place."""
+        """A lone step's label and timing. A script, with no terminal, gets no countdown."""
         offered = self.offered(**label.to_map(), fresh=True)[0]["request"]
         return {**label.to_map(), "delay_s": offered["delay_s"] * self.asks, **self._timing}
 
     def people(self) -> int:
         if self._args.people is not None:
             return _people(str(self._args.people))
-        # With nobody to ask, only the empty room is safe to assume.
+        # With no terminal, assume nobody, so that only the empty room is taught.
         people = self.ask("How many people can take part, you included? [1]", _people)
         return int(self.asks) if people is None else people
 
@@ -127,7 +127,7 @@ def teach_room(terminal: Terminal, args: argparse.Namespace) -> None:
 
 
 def _steps(terminal: Terminal, people: int, activity: str | None, anew: bool) -> Iterator[Action]:
-    """`anew`: no label is being redone, whatever the site has."""
+    """With `anew`, each step is offered as a first lesson, even if the site has its label."""
     yield from terminal.offered(plan="teach", people=people, activity=activity, fresh=anew)
     for question, parse in (
         ("\nName a zone to teach, or Enter to go on:", _zone),
@@ -138,7 +138,7 @@ def _steps(terminal: Terminal, people: int, activity: str | None, anew: bool) ->
 
 
 def _take_back(args: argparse.Namespace, run: object) -> None:
-    """Our own task ends first: it is cancelled by the hang-up, unless it is being saved."""
+    """Undo the run, once its last task has ended: one that is being saved cannot be cancelled."""
     with suppress(UserError), connect(args) as client:
         deadline = time.monotonic() + PATIENCE_S
         while client.request("progress")["phase"] in ACTIVE and time.monotonic() < deadline:

@@ -4,13 +4,13 @@ import argparse
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from csi_agent.common import losses
 from csi_agent.errors import UserError
-
-if TYPE_CHECKING:
-    from csi_agent.formats.summary import Summary
+from csi_agent.formats import Capture, plot
+from csi_agent.formats.decoder import DAMAGED
+from csi_agent.formats.summary import Summary, printable
 
 PICTURES = (".png", ".svg", ".pdf")
 MAX_IN_PICTURE = 12
@@ -35,8 +35,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from csi_agent.formats import plot
-
     files, picture = _files_and_picture(args)
     summaries, failures = [], 0
     for path in files:
@@ -78,10 +76,7 @@ def _files_and_picture(args: argparse.Namespace) -> tuple[list[str], Path | None
     return files, picture
 
 
-def _inspect(path: str, args: argparse.Namespace, titled: bool) -> "Summary":
-    from csi_agent.formats import Capture
-    from csi_agent.formats.summary import Summary, printable
-
+def _inspect(path: str, args: argparse.Namespace, titled: bool) -> Summary:
     summary = None
     try:
         summary = Summary(Capture(path, args.chip))
@@ -140,8 +135,6 @@ def _series(series: dict[str, Any]) -> str:
 
 
 def _serial_losses(found: dict[str, Any]) -> str:
-    from csi_agent.formats.decoder import DAMAGED
-
     damaged = found["skipped"].get(DAMAGED, 0)
     if found["format"] != "esp32" or not damaged:
         return ""

@@ -14,8 +14,8 @@ from csi_agent.common.label import add_label_arguments, label_from_arguments
 from csi_agent.common.schema import plain_name, whole_number
 from csi_agent.errors import UserError
 from csi_agent.serving.daemon.inbox import QUEUE_FULL
-from csi_agent.tools.recorder.files import Recorder
-from csi_agent.tools.recorder.tap import Tap, open_tap
+from csi_agent.tools.take import Take
+from csi_agent.tools.tap import Tap, open_tap
 
 MAX_SECONDS = 86_400
 SILENCE_S = 10
@@ -46,40 +46,40 @@ def run(args: argparse.Namespace) -> None:
         raise UserError("say what is being recorded, with --count, --zone or --at")
     seconds = whole_number("--seconds", args.seconds, 1, MAX_SECONDS)
     delay_s = whole_number("--delay", args.delay, 0, MAX_SECONDS)
-    take = None if args.take is None else plain_name("the take", args.take)
+    name = None if args.take is None else plain_name("the take", args.take)
     settings = config.load(args.config, sources=args.source, socket=args.socket)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with open_tap(settings, args.room) as tap:
         status = tap.status()
         room = plain_name("the room", status["room"] if args.room is None else args.room)
-        with Recorder(args.folder, room, take, label, status["simulated"]) as recorder:
+        with Take(args.folder, room, name, label, status["simulated"]) as take:
             _say(label.instruction() + (f" Recording starts in {delay_s} s." if delay_s else ""))
             time.sleep(delay_s)
             _say(f"Recording {seconds} s from {tap.origin}. Ctrl-C ends it early.")
             try:
                 with suppress(KeyboardInterrupt):
-                    _record(tap, recorder, seconds)
+                    _record(tap, take, seconds)
             finally:
-                for file in recorder.files.values():
+                for file in take.files.values():
                     print(f"{file.path}: {file.packets:,} packets in {file.seconds:.0f} s")
-    if not recorder.files:
+    if not take.files:
         raise UserError("stopped before the first packet, so nothing was saved")
-    print(f"Listed in {recorder.table} as {label}, take {recorder.take}.")
+    print(f"Listed in {take.table} as {label}, take {take.name}.")
 
 
-def _record(tap: Tap, recorder: Recorder, seconds: int) -> None:
+def _record(tap: Tap, take: Take, seconds: int) -> None:
     lost, heard = _lost(tap.status()), time.monotonic()
     for receiver, chunk in tap.chunks():
         if chunk:
             heard = time.monotonic()
-            recorder.write(receiver, chunk)
-            held = [file.seconds for file in recorder.files.values()]
+            take.write(receiver, chunk)
+            held = [file.seconds for file in take.files.values()]
             if min(held) >= seconds or max(held) >= seconds + LAGGARD_S:
                 break
         elif time.monotonic() - heard > SILENCE_S:
             problems = [source["problem"] for source in tap.status()["sources"]]
             why = "; ".join(filter(None, problems)) or "`csi-agent doctor` says why"
-            if not recorder.files:
+            if not take.files:
                 raise UserError(f"no CSI came for {SILENCE_S} s, so nothing was saved: {why}")
             _say(f"Ending early, after {SILENCE_S} s without CSI: {why}")
             break

@@ -7,15 +7,13 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from csi_agent.common.batch import Batch
 from csi_agent.common.label import STILL, Label, add_label_arguments, label_from_arguments
 from csi_agent.errors import UserError
+from csi_agent.formats import encode, recording
+from csi_agent.input.simulator import Simulation
 from csi_agent.teaching import labels_table
-
-if TYPE_CHECKING:
-    from csi_agent.common.batch import Batch
-    from csi_agent.input.simulator import Simulation
 
 LIMITS = {
     "seconds": (1, 86_400),
@@ -70,9 +68,7 @@ def run(args: argparse.Namespace) -> None:
     print(f"simulated {args.seconds:g} s of {label}: {', '.join(map(str, paths))}")
 
 
-def _stage(args: argparse.Namespace, label: Label) -> "Simulation":
-    from csi_agent.input.simulator import Simulation
-
+def _stage(args: argparse.Namespace, label: Label) -> Simulation:
     simulation = Simulation(args.seed, args.radio, receivers=args.receivers, rate_hz=args.rate)
     if args.drift:
         simulation.drift(args.drift)
@@ -90,12 +86,8 @@ def _stage(args: argparse.Namespace, label: Label) -> "Simulation":
     return simulation
 
 
-def _create(
-    path: Path, radio: str, files: ExitStack, undo: ExitStack
-) -> Callable[["Batch"], object]:
-    """The tool's own log where we can write and mark it; otherwise a recording."""
-    from csi_agent.formats import encode, recording
-
+def _create(path: Path, radio: str, files: ExitStack, undo: ExitStack) -> Callable[[Batch], object]:
+    """A writer of the radio's own log format, if `encode` has it; otherwise of a recording."""
     if path.exists() or path.name == "labels.csv":
         raise UserError(f"{path} is taken; choose a new name")
     log = files.enter_context(path.open("xb"))

@@ -50,7 +50,7 @@ class Label:
     def from_map(cls, fields: Mapping[str, Any]) -> "Label":
         """The label in a user's LabelFields, checked and in its one form."""
         given = check(dict(fields), LabelFields, "the label")
-        # People have no order, and -0.0 + 0.0 is 0.0.
+        # Sorted, since people have no order. Adding 0.0 turns -0.0 into 0.0.
         positions = sorted((x + 0.0, y + 0.0) for x, y in given.get("positions") or ())
         label = cls(given.get("count"), given.get("zone"), tuple(positions))
         if label == cls():
@@ -95,7 +95,7 @@ class Label:
         return " ".join(words)
 
     def instruction(self) -> str:
-        """What the volunteers should do while this label is taught."""
+        """What the people should do while this label is taught."""
         if self == EMPTY:
             return "Everyone leaves the room, pets too. Shut the door and stay away from it."
         s = "s" if self.people == 1 else ""

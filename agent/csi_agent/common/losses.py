@@ -9,6 +9,7 @@ UNKNOWN_LAYOUT = "unknown_layout"
 MISPLACED_NULLS = "misplaced_nulls"
 FROZEN = "frozen"
 NO_USABLE_TONES = "no_usable_tones"
+# Sound packets that are not on the link being followed.
 OTHER_SENDER = "other_sender"
 OTHER_LAYOUT = "other_layout"
 
@@ -48,18 +49,6 @@ UNUSABLE = {
         "Record them again with this version.",
     ),
 }
-# Sound packets that are not on the link being followed.
-OFF_LINK = {
-    OTHER_SENDER: Explanation(
-        "The packets come from other senders than the one that is listened to.",
-        "Check that the chosen sender is on, and that its address is right.",
-    ),
-    OTHER_LAYOUT: Explanation(
-        "The sender's frames have another width or shape than the link that is followed.",
-        "Fix the sender's rate and channel width.",
-    ),
-}
-EXPLANATIONS = UNUSABLE | OFF_LINK
 
 
 def explain(losses: Mapping[str, int], packets: int) -> Explanation | None:

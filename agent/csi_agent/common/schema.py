@@ -6,7 +6,7 @@ the rule that the data is held to.
 
 import unicodedata
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from types import NoneType, UnionType
 from typing import (
     Annotated,
@@ -52,7 +52,7 @@ class Within(NamedTuple):
 
 
 class Mismatch(UserError):
-    """A value that is not what was expected. Its place is filled in on the way out."""
+    """A value that is not what was expected. Each enclosing checker adds to its `place`."""
 
     def __init__(self, found: Any, expected: str, place: str = "{}") -> None:
         self.found, self.expected, self.place = found, expected, place
@@ -87,7 +87,7 @@ def _one_line(text: str) -> str:
     return name
 
 
-Name = Annotated[str, _one_line]  # the same however it was typed
+Name = Annotated[str, _one_line]  # stripped, and in one Unicode form
 
 
 def plain_name(what: str, value: Any) -> str:
@@ -100,44 +100,43 @@ def whole_number(what: str, value: Any, low: int, high: int) -> int:
 
 @cache
 def _checker(kind: Any, unknown: Unknown) -> Checker:
+    """Takes a kind apart once, and binds its parts to one of the functions below."""
     origin, parts = get_origin(kind), get_args(kind)
     if kind is Any:
         return _plain
     if is_typeddict(kind):
-        return _record(kind, unknown)
+        hints = get_type_hints(kind, include_extras=True)
+        fields = {name: _checker(hint, unknown) for name, hint in hints.items()}
+        return partial(_record, fields, kind.__required_keys__, unknown)
     if origin is None:
-        return _simple(kind)
+        return _text if kind is str else partial(_number if kind in (int, float) else _exact, kind)
     if origin is Literal:
-        return _choice(parts)
+        return partial(_choice, parts)
     if origin is Annotated:
-        return _ruled(_checker(parts[0], unknown), parts[1:])
+        return partial(_in_turn, (_checker(parts[0], unknown), *parts[1:]))
     inner = [_checker(part, unknown) for part in parts if part not in (NoneType, ...)]
     if origin in (Union, UnionType):
-        return _either(inner, NoneType in parts)
-    return _mapping(*inner) if origin is dict else _sequence(origin, inner)
+        return partial(_either, inner, NoneType in parts)
+    return partial(_mapping, *inner) if origin is dict else partial(_sequence, origin, inner)
 
 
-def _simple(kind: type) -> Checker:
-    """Only values that JSON and msgpack can both carry on."""
-
-    def number(value: Any) -> Any:
-        if type(value) in (int, kind) and abs(value) < 2**63:
-            return value
+def _exact(kind: type, value: Any) -> Any:
+    if type(value) is not kind:
         raise Mismatch(value, WORDS[kind])
+    return value
 
-    def text(value: Any) -> Any:
-        if type(value) is not str:
-            raise Mismatch(value, WORDS[str])
-        if not value.isascii() and value.encode(errors="ignore").decode() != value:
-            raise Mismatch(value, "printable text")
+
+def _number(kind: type, value: Any) -> Any:
+    """Only those that both JSON and msgpack can hold: finite, and within 64 bits."""
+    if type(value) in (int, kind) and abs(value) < 2**63:
         return value
+    raise Mismatch(value, WORDS[kind])
 
-    def exactly(value: Any) -> Any:
-        if type(value) is not kind:
-            raise Mismatch(value, WORDS[kind])
-        return value
 
-    return number if kind in (int, float) else text if kind is str else exactly
+def _text(value: Any) -> str:
+    if not _exact(str, value).isascii() and value.encode(errors="ignore").decode() != value:
+        raise Mismatch(value, "printable text")
+    return value
 
 
 def _plain(value: Any, depth: int = 0) -> Any:
@@ -146,94 +145,69 @@ def _plain(value: Any, depth: int = 0) -> Any:
     if type(value) is list:
         return [_plain(item, depth + 1) for item in value]
     if type(value) is dict:
-        return {_checker(str, "drop")(k): _plain(item, depth + 1) for k, item in value.items()}
-    kind: Any = type(value) if type(value) in (bool, int, float) else str
-    return None if value is None else _checker(kind, "drop")(value)
+        return {_text(key): _plain(item, depth + 1) for key, item in value.items()}
+    if type(value) in (int, float):
+        return _number(type(value), value)
+    return value if value is None or type(value) is bool else _text(value)
 
 
-def _choice(choices: tuple) -> Checker:
-    def checker(value: Any) -> Any:
-        if not any(type(value) is type(choice) and value == choice for choice in choices):
-            raise Mismatch(value, "one of " + ", ".join(map(repr, choices)))
-        return value
-
-    return checker
+def _choice(choices: tuple, value: Any) -> Any:
+    if not any(type(value) is type(choice) and value == choice for choice in choices):
+        raise Mismatch(value, "one of " + ", ".join(map(repr, choices)))
+    return value
 
 
-def _ruled(inner: Checker, rules: tuple[Checker, ...]) -> Checker:
-    def checker(value: Any) -> Any:
-        value = inner(value)
-        for rule in rules:
-            value = rule(value)
-        return value
-
-    return checker
+def _in_turn(rules: tuple[Checker, ...], value: Any) -> Any:
+    for rule in rules:
+        value = rule(value)
+    return value
 
 
-def _either(options: list[Checker], nullable: bool) -> Checker:
-    def checker(value: Any) -> Any:
-        if value is None and nullable:
-            return None
-        if len(options) == 1:
-            return options[0](value)
-        expected = []
-        for option in options:
-            try:
-                return option(value)
-            except Mismatch as mismatch:
-                expected.append(mismatch.expected)
-        raise Mismatch(value, " or ".join(expected))
-
-    return checker
-
-
-def _sequence(origin: Any, items: list[Checker]) -> Checker:
-    """One checker serves any number of items; several fix their number."""
-
-    def checker(value: Any) -> Any:
-        if type(value) not in (list, tuple) or len(items) not in (1, len(value)):
-            raise Mismatch(value, "a list" if len(items) == 1 else f"a list of {len(items)}")
+def _either(options: list[Checker], nullable: bool, value: Any) -> Any:
+    if value is None and nullable:
+        return None
+    if len(options) == 1:
+        return options[0](value)
+    expected = []
+    for option in options:
         try:
-            if len(items) == 1:
-                return origin(map(items[0], value))
-            return origin([each(item) for each, item in zip(items, value, strict=True)])
+            return option(value)
         except Mismatch as mismatch:
-            raise mismatch.within("an item of {}") from None
-
-    return checker
-
-
-def _mapping(key: Checker, item: Checker) -> Checker:
-    def checker(value: Any) -> Any:
-        if type(value) is not dict:
-            raise Mismatch(value, WORDS[dict])
-        try:
-            return {key(name): item(each) for name, each in value.items()}
-        except Mismatch as mismatch:
-            raise mismatch.within("an item of {}") from None
-
-    return checker
+            expected.append(mismatch.expected)
+    raise Mismatch(value, " or ".join(expected))
 
 
-def _record(kind: Any, unknown: Unknown) -> Checker:
-    hints = get_type_hints(kind, include_extras=True)
-    fields = {name: _checker(hint, unknown) for name, hint in hints.items()}
-    required = kind.__required_keys__
+def _sequence(origin: Any, items: list[Checker], value: Any) -> Any:
+    """With one checker, any number of items. With several, one item for each."""
+    if type(value) not in (list, tuple) or len(items) not in (1, len(value)):
+        raise Mismatch(value, "a list" if len(items) == 1 else f"a list of {len(items)}")
+    try:
+        if len(items) == 1:
+            return origin(map(items[0], value))
+        return origin([each(item) for each, item in zip(items, value, strict=True)])
+    except Mismatch as mismatch:
+        raise mismatch.within("an item of {}") from None
 
-    def checker(value: Any) -> Any:
-        if type(value) is not dict:
-            raise Mismatch(value, WORDS[dict])
-        found = {}
-        try:
-            for name, field in fields.items():
-                if name in required or name in value:
-                    found[name] = field(value.get(name))
-        except Mismatch as mismatch:
-            raise mismatch.within(f"`{name}`") from None
-        if unknown != "drop" and (rest := {k: v for k, v in value.items() if k not in fields}):
-            if unknown == "refuse":
-                raise Mismatch(next(iter(rest)), ", ".join(fields) or "none", "a key of {}")
-            found |= _plain(rest)
-        return found
 
-    return checker
+def _mapping(key: Checker, item: Checker, value: Any) -> dict:
+    _exact(dict, value)
+    try:
+        return {key(name): item(each) for name, each in value.items()}
+    except Mismatch as mismatch:
+        raise mismatch.within("an item of {}") from None
+
+
+def _record(fields: dict[str, Checker], required: frozenset, unknown: Unknown, value: Any) -> dict:
+    _exact(dict, value)
+    found = {}
+    try:
+        for name, field in fields.items():
+            if name in required or name in value:
+                found[name] = field(value.get(name))
+    except Mismatch as mismatch:
+        raise mismatch.within(f"`{name}`") from None
+    if unknown != "drop" and (rest := {k: v for k, v in value.items() if k not in fields}):
+        if unknown == "refuse":
+            raise Mismatch(next(iter(rest)), ", ".join(fields) or "none", "a key of {}")
+        found |= _plain(rest)
+    return found

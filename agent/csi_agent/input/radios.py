@@ -9,9 +9,9 @@ class Kind(NamedTuple):
     # firmware_hooks/radios/ under the kind's name.
     driver: str = ""
     named_by_interface: bool = False  # the SPEC's argument is a network interface
-    one_reader: bool = False  # a second reader would cut the first off, whatever it names
+    one_reader: bool = False  # a second reader cuts the first off, even with another argument
     rights: tuple[str, ...] = ()  # the service's drop-ins, from systemd/rights/
-    played: bool = False  # no radio is behind it, so it can wait for its reader
+    played: bool = False  # from a file or a simulation, so it can pause for a slow reader
     if_silent: str = ""  # what `doctor` advises when it is open but nothing comes
     if_damaged: str = "Check that the driver and its firmware belong together."
     if_lossy: str = "Lower the packet rate or the host's load."

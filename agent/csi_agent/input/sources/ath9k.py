@@ -40,8 +40,7 @@ class Ath9kSource(RadioSource):
         super().__init__(spec)
         spec.allow()
         self._device = spec.argument or DEVICE
-        self._decoder = Decoder()
-        self.skipped = self._decoder.skipped
+        self._decoder = Decoder(self.skipped)
 
     def receive(self) -> None:
         with self.alone_with(self._device):
@@ -74,7 +73,7 @@ class Ath9kSource(RadioSource):
 
 
 class _Pump:
-    """Ends by itself once its outlet is closed. Nobody waits for that: a read can block for 5 s."""
+    """The second thread. It ends once `outlet` is closed; a read can delay that by 5 s."""
 
     def __init__(self, path: str) -> None:
         self.tally = ffi.new("struct ath9k_tally *")
@@ -103,7 +102,7 @@ class _Pump:
 
     def _open(self) -> int:
         try:
-            device = os.open(self._path, os.O_RDONLY | os.O_NONBLOCK)  # lest the open hang
+            device = os.open(self._path, os.O_RDONLY | os.O_NONBLOCK)  # or opening may hang
         except OSError as error:
             advice = ADVICE.get(type(error), "see `dmesg`")
             raise UserError(f"cannot open {self._path}: {error.strerror}; {advice}") from None

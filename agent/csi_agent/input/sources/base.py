@@ -53,7 +53,7 @@ class Source(ABC):
         self.losses: Counter[str] = Counter()  # what the transport lost, by reason
         self.skipped: Counter[str] = Counter()  # what arrived but held no usable CSI, by reason
         self.packets = 0
-        # A source that hears strangers asks this, with how many datagrams came, before decoding.
+        # Whether to decode a board's datagrams, given how many came. A home sets this.
         self.admit: Callable[[Sighting, int], bool] = lambda *_: True
         self._thread: threading.Thread | None = None
 

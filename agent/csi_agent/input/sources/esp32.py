@@ -33,8 +33,7 @@ class Esp32Source(RadioSource):
         self._path = spec.argument
         self._baud = spec.integer("baud", USUAL_BAUD, 9600, 5_000_000)
         self._bytes = 0
-        self._decoder = Decoder()
-        self.skipped = self._decoder.skipped
+        self._decoder = Decoder(self.skipped)
 
     def health(self) -> dict[str, Any]:
         return super().health() | {"baud": self._baud, "bytes": self._bytes}
@@ -66,7 +65,7 @@ class Esp32Source(RadioSource):
 
 
 def _only_port() -> str:
-    """Among several we do not guess: reading another device's port would rob its program."""
+    """Never one of several: reading another device's port takes bytes from its own program."""
     ports = sorted(str(port) for kind in ("USB", "ACM") for port in DEVICES.glob(f"tty{kind}*"))
     if not ports:
         raise UserError("there is no USB serial port; plug the board in, with a cable for data")

@@ -3,11 +3,11 @@
 import logging
 import socket
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from csi_agent.formats.atheros import Decoder
 from csi_agent.input.sources.base import Source
-from csi_agent.input.sources.forwarder_link import Frame, Identity, Link, Refused, Verdict
+from csi_agent.input.sources.forwarder_wire import Connection, Frame, Identity, Rejected, Verdict
 from csi_agent.input.sources.spec import Spec
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ class Router:
     """Outlives its connections, so that its clock and its count of losses carry on."""
 
     identity: Identity
-    decoder: Decoder = field(default_factory=Decoder)
+    decoder: Decoder
     total: int | None = None
 
     def missed(self, frame: Frame) -> int:
@@ -45,8 +45,8 @@ class ForwarderSource(Source):
         self._family = socket.AF_INET6 if ":" in self._address[0] else socket.AF_INET
         self._secret = secret.encode()
         self._routers: dict[str, Router] = {}
-        self._deadlines: dict[Link, float] = {}  # every open connection, oldest first
-        self._joined: dict[Link, Router] = {}
+        self._deadlines: dict[Connection, float] = {}  # every open connection, oldest first
+        self._joined: dict[Connection, Router] = {}
         self._complaint = "no router has connected"
 
     def receive(self) -> None:
@@ -57,85 +57,83 @@ class ForwarderSource(Source):
                     self.problem = None if self._joined else self._complaint
                     self._serve(listener)
             finally:
-                for link in list(self._deadlines):
-                    self._close(link)
+                for connection in list(self._deadlines):
+                    self._close(connection)
 
     def _serve(self, listener: socket.socket) -> None:
         soonest = min(self._deadlines.values(), default=None)
         seconds = None if soonest is None else soonest - time.monotonic()
         ready = self.wait(listener, *self._deadlines, seconds=seconds)
-        for link in list(self._deadlines):
+        for connection in list(self._deadlines):
             try:
-                if link in ready and link in self._deadlines:
-                    self._hear(link)
-                if time.monotonic() > self._deadlines.get(link, float("inf")):
+                if connection in ready and connection in self._deadlines:
+                    self._hear(connection)
+                if time.monotonic() > self._deadlines.get(connection, float("inf")):
                     raise TimeoutError(f"it was silent for {PATIENCE_SECONDS:g} s")
             except OSError as error:
-                self._drop(link, error)
+                self._drop(connection, error)
         if listener in ready:
             self._accept(listener)
 
     def _accept(self, listener: socket.socket) -> None:
-        strangers = [link for link in self._deadlines if link not in self._joined]
+        strangers = [each for each in self._deadlines if each not in self._joined]
         if len(strangers) >= MAX_STRANGERS:
-            self._drop(strangers[0], Refused("too many connections are waiting"))
-        connection, (host, *_) = listener.accept()
-        link = Link(connection, host, self._secret)
-        self._deadlines[link] = time.monotonic() + PATIENCE_SECONDS
+            self._drop(strangers[0], Rejected("too many connections are waiting"))
+        sock, (host, *_) = listener.accept()
+        connection = Connection(sock, host, self._secret)
+        self._deadlines[connection] = time.monotonic() + PATIENCE_SECONDS
         try:
-            link.greet()
+            connection.greet()
         except OSError as error:
-            self._drop(link, error)
+            self._drop(connection, error)
 
-    def _hear(self, link: Link) -> None:
-        if router := self._joined.get(link):
-            for frame in link.frames():
-                self._deadlines[link] = time.monotonic() + PATIENCE_SECONDS
+    def _hear(self, connection: Connection) -> None:
+        if router := self._joined.get(connection):
+            for frame in connection.frames():
+                self._deadlines[connection] = time.monotonic() + PATIENCE_SECONDS
                 self._take(router, frame)
-        elif identity := link.identify():
-            self._admit(link, identity)
+        elif identity := connection.identify():
+            self._admit(connection, identity)
 
-    def _admit(self, link: Link, identity: Identity) -> None:
-        links = {router.identity.name: link for link, router in self._joined.items()}
-        if earlier := links.get(identity.name):
+    def _admit(self, connection: Connection, identity: Identity) -> None:
+        joined = {router.identity.name: each for each, router in self._joined.items()}
+        if earlier := joined.get(identity.name):
             if self._joined[earlier].identity != identity:  # Two routers must never be mixed.
-                link.answer(Verdict.NAME_TAKEN)
-                raise Refused(f"another router is called {identity.name}; give each its own name")
+                connection.answer(Verdict.NAME_TAKEN)
+                raise Rejected(f"another router is called {identity.name}; give each its own name")
             self._close(earlier)
-        elif len(links) >= MAX_ROUTERS:
-            link.answer(Verdict.TOO_MANY_ROUTERS)
-            raise Refused(f"an agent takes at most {MAX_ROUTERS} routers")
+        elif len(joined) >= MAX_ROUTERS:
+            connection.answer(Verdict.TOO_MANY_ROUTERS)
+            raise Rejected(f"an agent takes at most {MAX_ROUTERS} routers")
         elif len(self._routers) >= MAX_ROUTERS:
-            self._routers = {name: self._routers[name] for name in links}
-        router = self._routers.setdefault(identity.name, Router(identity))
+            self._routers = {name: self._routers[name] for name in joined}
+        router = self._routers.setdefault(identity.name, Router(identity, Decoder(self.skipped)))
         if router.identity != identity:
             router.identity, router.total = identity, None
-        link.answer(Verdict.WELCOME)
-        self._joined[link] = router
-        log.info("router %s connected from %s", identity.name, link.host)
+        connection.answer(Verdict.WELCOME)
+        self._joined[connection] = router
+        log.info("router %s connected from %s", identity.name, connection.host)
 
     def _take(self, router: Router, frame: Frame) -> None:
         if missed := router.missed(frame):
             self.losses["not forwarded"] += missed
         if frame.records:
             chunk = router.decoder.feed(frame.records, time.monotonic())
-            self.skipped.update(router.decoder.skipped)
-            router.decoder.skipped.clear()
             self.deliver(chunk, router.identity.name)
 
-    def _drop(self, link: Link, error: OSError) -> None:
-        router = self._joined.get(link)
-        who = f"router {router.identity.name}" if router else link.host
-        if isinstance(error, Refused):
+    def _drop(self, connection: Connection, error: OSError) -> None:
+        router = self._joined.get(connection)
+        who = f"router {router.identity.name}" if router else connection.host
+        if isinstance(error, Rejected):
             self.skipped["refused connections"] += 1
-        if router or isinstance(error, Refused):  # A port scan is no news.
+        if router or isinstance(error, Rejected):  # A port scan is no news.
             complaint = f"dropped {who}: {error}"
             if router or complaint != self._complaint:
                 log.warning("%s", complaint)
             self._complaint = complaint
-        self._close(link)
+        self._close(connection)
 
-    def _close(self, link: Link) -> None:
-        link.close()
-        del self._deadlines[link]
-        self._joined.pop(link, None)
+    def _close(self, connection: Connection) -> None:
+        connection.close()
+        del self._deadlines[connection]
+        self._joined.pop(connection, None)

@@ -32,19 +32,18 @@ class Intel5300Source(RadioSource):
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
         spec.allow(argument=False)
-        self._decoder = Decoder()
-        self.skipped = self._decoder.skipped
+        self._decoder = Decoder(self.skipped)
         self._tally = ffi.new("struct connector_tally *", {"counter": -1})
         self._buffer = ffi.new("uint8_t[]", READ_BYTES)
 
     def receive(self) -> None:
         index = driver_index()
         group = index or USUAL_INDEX
-        with _listen(group) as link:
-            fills_in = enlarge(link) / PEAK_BYTES_PER_SECOND
+        with _listen(group) as sock:
+            fills_in = enlarge(sock) / PEAK_BYTES_PER_SECOND
             self.problem = None if index else NO_DRIVER
             for pieces in self.gather(
-                link, lambda: self._read(link, group), fills_in_seconds=fills_in, at_most=1
+                sock, lambda: self._read(sock, group), fills_in_seconds=fills_in, at_most=1
             ):
                 if pieces:
                     self.opened()
@@ -54,9 +53,9 @@ class Intel5300Source(RadioSource):
                 else:
                     return
 
-    def _read(self, link: socket.socket, index: int) -> bytes:
+    def _read(self, sock: socket.socket, index: int) -> bytes:
         tally = self._tally
-        size = lib.drain_connector(link.fileno(), index, self._buffer, READ_BYTES, tally)
+        size = lib.drain_connector(sock.fileno(), index, self._buffer, READ_BYTES, tally)
         self.lose(OVERFLOWS, tally.overflows)
         self.lose(DROPPED, tally.missed)
         self.lose(MALFORMED, tally.malformed)
@@ -68,15 +67,15 @@ class Intel5300Source(RadioSource):
 
 def _listen(group: int) -> socket.socket:
     try:
-        link = socket.socket(socket.AF_NETLINK, socket.SOCK_DGRAM, NETLINK_CONNECTOR)
+        sock = socket.socket(socket.AF_NETLINK, socket.SOCK_DGRAM, NETLINK_CONNECTOR)
     except OSError as error:
         raise UserError(f"{error.strerror}: the kernel needs CONFIG_CONNECTOR") from None
     try:
-        link.bind((0, 0))
-        link.setsockopt(SOL_NETLINK, ADD_MEMBERSHIP, group)
+        sock.bind((0, 0))
+        sock.setsockopt(SOL_NETLINK, ADD_MEMBERSHIP, group)
     except OSError as error:
-        link.close()
+        sock.close()
         raise UserError(
             f"{error.strerror}: listening needs CAP_NET_ADMIN; run as root, or as the service"
         ) from None
-    return link
+    return sock

@@ -25,28 +25,27 @@ class IwlwifiSource(RadioSource):
         spec.allow()
         self._interface = spec.interface()
         self._port = driver_port
-        self._decoder = Decoder()
-        self.skipped = self._decoder.skipped
+        self._decoder = Decoder(self.skipped)
 
     def receive(self) -> None:
         name, index = interfaces.find("iwlwifi", self._interface)
         switch = interfaces.csi_switch(name)
-        with self.alone_with(name), _measuring(switch), nl80211.open_socket() as link:
-            fills_in = enlarge(link) / PEAK_BYTES_PER_SECOND
-            driver = nl80211.Vendor(link, self._port, index, INTEL, REGISTER_FOR_CSI)
+        with self.alone_with(name), _measuring(switch), nl80211.open_socket() as sock:
+            fills_in = enlarge(sock) / PEAK_BYTES_PER_SECOND
+            driver = nl80211.Vendor(sock, self._port, index, INTEL, REGISTER_FOR_CSI)
             driver.command()
             self.opened()
-            read = partial(self._read, link)
-            for datagrams in self.gather(link, read, fills_in_seconds=fills_in, at_most=256):
+            read = partial(self._read, sock)
+            for datagrams in self.gather(sock, read, fills_in_seconds=fills_in, at_most=256):
                 parts = [part for datagram in datagrams for part in self._parts(driver, datagram)]
                 self.deliver(self._decoder.feed(b"".join(parts), time.monotonic()))
-                if not datagrams:  # Another listener may have displaced us, which nobody is told.
+                if not datagrams:  # Another listener may have displaced us unannounced.
                     driver.send()
 
-    def _read(self, link: socket.socket) -> bytes:
+    def _read(self, sock: socket.socket) -> bytes:
         while True:
             try:
-                return link.recv(nl80211.DATAGRAM_BYTES)
+                return sock.recv(nl80211.DATAGRAM_BYTES)
             except OSError as error:
                 if error.errno != errno.ENOBUFS:
                     raise

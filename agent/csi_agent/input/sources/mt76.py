@@ -45,15 +45,14 @@ class Mt76Source(RadioSource):
         if "sender" in spec.options:
             octets = parse_sender(spec.options["sender"]).to_bytes(6, "big")
             self._set_up.insert(-1, ADD_STATION + nl80211.nested(ADDRESS, dict(enumerate(octets))))
-        self._decoder = Decoder()
-        self.skipped = self._decoder.skipped
+        self._decoder = Decoder(self.skipped)
 
     def receive(self) -> None:
         name, index = interfaces.find("mt76", self._interface)
-        with self.alone_with(name), nl80211.open_socket() as link:
-            driver = nl80211.Vendor(link, self._port, index, MEDIATEK, CSI_CONTROL)
+        with self.alone_with(name), nl80211.open_socket() as sock:
+            driver = nl80211.Vendor(sock, self._port, index, MEDIATEK, CSI_CONTROL)
             try:
-                while True:  # Silence may mean that the firmware has restarted and forgotten.
+                while True:  # After a silence, set up again: the firmware may have restarted.
                     for command in self._set_up:
                         driver.command(command)
                     self._poll_until_silent(driver)

@@ -21,18 +21,17 @@ class NexmonSource(DatagramSource):
         super().__init__(spec)
         spec.allow("chip")
         self._interface = spec.interface()
-        self._decoder = Decoder(spec.options.get("chip"))
-        self.skipped = self._decoder.skipped
+        self._decoder = Decoder(spec.options.get("chip"), self.skipped)
 
     def receive(self) -> None:
         radio = name, index = interfaces.find("nexmon", self._interface)
-        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as link:
-            link.setsockopt(socket.IPPROTO_IP, IP_PKTINFO, 1)
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as sock:
+            sock.setsockopt(socket.IPPROTO_IP, IP_PKTINFO, 1)
             # With SO_REUSEADDR, the sources of several radios each get every broadcast.
             for option in (SO_RXQ_OVFL, socket.SO_REUSEADDR):
-                link.setsockopt(socket.SOL_SOCKET, option, 1)
+                sock.setsockopt(socket.SOL_SOCKET, option, 1)
             self._drops = 0
-            for datagrams in self.datagrams(link, "0.0.0.0", PORT):
+            for datagrams in self.datagrams(sock, "0.0.0.0", PORT):
                 payloads = self._from_radio(datagrams, index)
                 self.deliver(self._decoder.feed(payloads))
                 if not payloads and interfaces.find("nexmon", name) != radio:

@@ -48,9 +48,9 @@ class Vendor:
     """One vendor's command on one interface, and the data that comes back."""
 
     def __init__(
-        self, link: socket.socket, port: int, interface: int, vendor: int, command: int
+        self, sock: socket.socket, port: int, interface: int, vendor: int, command: int
     ) -> None:
-        self._link, self._port, self._sequence = link, port, 0
+        self._sock, self._port, self._sequence = sock, port, 0
         self._address = [("IFINDEX", interface), ("VENDOR_ID", vendor), ("VENDOR_SUBCMD", command)]
         self._family = self._find_family()
 
@@ -92,13 +92,13 @@ class Vendor:
             type=family, flags=netlink.NLM_F_REQUEST | flags, sequence_number=self._sequence
         )
         message.encode()
-        self._link.sendto(message.data, (self._port, 0))
+        self._sock.sendto(message.data, (self._port, 0))
 
     def _replies(self) -> Iterator[dict[int, memoryview]]:
-        self._link.settimeout(REPLY_SECONDS)
+        self._sock.settimeout(REPLY_SECONDS)
         try:
             while True:
-                for kind, sequence, found in _messages(self._link.recv(DATAGRAM_BYTES)):
+                for kind, sequence, found in _messages(self._sock.recv(DATAGRAM_BYTES)):
                     if sequence == self._sequence:
                         if kind in LAST:
                             return
@@ -106,7 +106,7 @@ class Vendor:
         except TimeoutError:
             raise UserError("the driver does not answer; see `dmesg`") from None
         finally:
-            self._link.setblocking(False)
+            self._sock.setblocking(False)
 
 
 def _messages(datagram: bytes) -> Iterator[tuple[int, int, dict[int, memoryview]]]:

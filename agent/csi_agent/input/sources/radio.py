@@ -12,7 +12,7 @@ from csi_agent.input.sources.base import GATHER_SECONDS, Readable, Source
 T = TypeVar("T")
 
 SILENCE_SECONDS = 3.0  # how long a source waits before it looks whether its radio is still there
-SOCKET_BYTES = 16 << 20  # a limit, not an allocation
+SOCKET_BYTES = 16 << 20  # The kernel takes only as much of this as it needs.
 SO_RCVBUFFORCE = 33
 
 # Why records were lost.
@@ -32,7 +32,7 @@ class RadioSource(Source):
         rounds = math.ceil(2 * GATHER_SECONDS / fills_in_seconds)
         pieces: list[T] = []
         while True:
-            # The first silence is told at once, so that a decoder can let its last frame go.
+            # The first empty list comes soon, so that a decoder releases the frame that it holds.
             heard = self.wait(file, seconds=GATHER_SECONDS if pieces else SILENCE_SECONDS)
             pieces = []
             for _ in range(rounds if heard else 0):
@@ -48,7 +48,7 @@ class RadioSource(Source):
 
     @contextmanager
     def alone_with(self, radio: str) -> Iterator[None]:
-        """For a radio whose reader a second one would cut off. The claim ends with the process."""
+        """Lock out other agents, which would cut us off. The lock ends with the process."""
         with socket.socket(socket.AF_UNIX) as claim:
             try:
                 claim.bind(f"\0csi-agent {radio[-90:]}")

@@ -21,7 +21,7 @@ class SimSource(Source):
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
         spec.allow("seed", "people", "radio", "rate", "receivers", "speed", "scene", argument=False)
-        self._room = Simulation(
+        self._simulation = Simulation(
             seed=spec.integer("seed", 0, 0, 2**32),
             radio=spec.choice("radio", RADIOS) or "intel5300",
             receivers=spec.integer("receivers", 1, 1, 64),
@@ -40,7 +40,7 @@ class SimSource(Source):
         return super().health() | {"truth": self.truth}
 
     def receive(self) -> None:
-        # Steps of at most a second keep several receivers abreast at any speed.
+        # Steps of at most a second keep several receivers in step at any speed.
         step = min(GATHER_SECONDS * self._speed, 1.0)
         due = time.monotonic()
         while True:
@@ -48,12 +48,12 @@ class SimSource(Source):
             self.wait(seconds=due - time.monotonic())
             self._read_scene_file()
             if (scene := self._scene) != self.truth["scene"]:
-                _stage(self._room, scene)
+                _stage(self._simulation, scene)
             self.opened()
-            batches = self._room.advance(step)
+            batches = self._simulation.advance(step)
             for number, batch in enumerate(batches, 1):
                 self.deliver([batch] if batch else [], str(number) if len(batches) > 1 else None)
-            self.truth = {"count": self._room.count, "scene": scene}
+            self.truth = {"count": self._simulation.count, "scene": scene}
 
     def _read_scene_file(self) -> None:
         if self._scene_file and self._scene_file.exists():
@@ -61,11 +61,11 @@ class SimSource(Source):
                 self.scene(file.read(MAX_SCENE_CHARACTERS))
 
 
-def _stage(room: Simulation, scene: str) -> None:
+def _stage(simulation: Simulation, scene: str) -> None:
     if (crowd := re.fullmatch(r"(sit )?(\d+)", scene)) and int(crowd[2]) <= MAX_PEOPLE:
-        (room.sit if crowd[1] else room.walk)(int(crowd[2]))
+        (simulation.sit if crowd[1] else simulation.walk)(int(crowd[2]))
     elif re.fullmatch(f"at( {POSITION}){{1,{MAX_PEOPLE}}}", scene):
-        room.stand([(float(x), float(y)) for x, y in re.findall(POSITION, scene)])
+        simulation.stand([(float(x), float(y)) for x, y in re.findall(POSITION, scene)])
     else:
         raise UserError(
             f"the scene is {scene[:40]!r}; expected up to {MAX_PEOPLE} people, "

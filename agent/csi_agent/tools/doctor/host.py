@@ -79,7 +79,7 @@ def _tuning(name: str) -> Iterator[Finding]:
 
 
 def _setting(path: Path) -> str | None:
-    """None if there is no such setting, or it is root's secret."""
+    """None if there is no such setting, or only root may read it."""
     try:
         return path.read_text().strip()
     except OSError:

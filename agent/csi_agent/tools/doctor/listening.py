@@ -11,7 +11,7 @@ from csi_agent.common.batch import Batch
 from csi_agent.formats.screen import Screen
 from csi_agent.input.sources import Spec
 from csi_agent.sensing.senders import Senders, is_mixed
-from csi_agent.tools.recorder.tap import Tap
+from csi_agent.tools.tap import Tap
 
 
 @dataclass
@@ -57,12 +57,14 @@ class SenderHeard:
 class ReceiverHeard:
     senders: defaultdict[int, SenderHeard] = field(default_factory=lambda: defaultdict(SenderHeard))
     unusable: Counter[str] = field(default_factory=Counter)  # packets, by their name in `losses`
+    packets: int = 0
     overheard: int = 0  # packets of other senders, where the firmware gives no addresses
     _series: defaultdict[tuple[int, str], tuple[Screen, Senders]] = field(
         default_factory=lambda: defaultdict(lambda: (Screen(), Senders()))
     )
 
     def add(self, batch: Batch) -> None:
+        self.packets += len(batch)
         layout, (_, _, rx, tx) = batch.layout, batch.csi.shape
         shape = f"{layout.width_mhz} MHz, {layout.valid.sum()} x {rx} x {tx}"
         for sender, its_own in batch.by_sender():

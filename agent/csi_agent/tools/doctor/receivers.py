@@ -17,9 +17,7 @@ NOTABLE_SHARE = 0.1
 
 def examine(heard: ReceiverHeard, seconds: float, config: Config) -> Iterator[Finding]:
     busiest = sorted(heard.senders.items(), key=lambda item: -item[1].packets)
-    packets = (
-        heard.unusable.total() + heard.overheard + sum(sender.packets for _, sender in busiest)
-    )
+    packets = heard.packets
     if why := losses.explain(heard.unusable, packets):
         found = f"{heard.unusable.total() / packets:.0%} of the packets are unusable. {why.cause}"
         yield Finding(FAULT, "records", found, why.remedy)

@@ -7,7 +7,7 @@ from csi_agent.report import HINTS
 from csi_agent.tools.doctor.finding import FAULT, OK, WARNING, Finding
 
 MORE = "Send 10 packets a second or more, evenly spaced."
-# The rest spoil or withhold counts.
+# Only warnings. The other kinds spoil or withhold counts.
 HARMLESS = {"over_capacity", "capacity_too_high", "history_problem"}
 # A report's words name no commands, since pages show them too.
 ADVICE = HINTS | {"no_signal": "", "weak_signal": MORE, "untaught": "Run `csi-agent adapt`."}

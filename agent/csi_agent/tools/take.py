@@ -1,4 +1,4 @@
-"""One new capture for each receiver, each listed in the labels.csv beside it."""
+"""What `record` writes: a new capture for each receiver, listed in the labels.csv beside it."""
 
 import re
 from contextlib import ExitStack, suppress
@@ -21,11 +21,11 @@ class File:
     packets: int = 0
 
 
-class Recorder(ExitStack):
-    """A file is listed with its first packets, so whatever ends the run, it keeps its label."""
+class Take(ExitStack):
+    """Each file is listed as soon as it is made, so a run that is killed keeps its labels."""
 
     def __init__(
-        self, folder: Path, room: str, take: str | None, label: Label, simulated: bool
+        self, folder: Path, room: str, name: str | None, label: Label, simulated: bool
     ) -> None:
         super().__init__()
         self.table = folder / "labels.csv"
@@ -35,7 +35,7 @@ class Recorder(ExitStack):
         has_rows = self.table.exists() and self.table.stat().st_size
         rows = labels_table.read(self.table) if has_rows else []
         taken = {row.take for row in rows if (row.room, row.label) == (room, label)}
-        self.take = take or next(name for name in map(str, count(1)) if name not in taken)
+        self.name = name or next(n for n in map(str, count(1)) if n not in taken)
         self._listed = {row.path for row in rows}
 
     def write(self, receiver: str, chunk: Chunk) -> None:
@@ -48,9 +48,9 @@ class Recorder(ExitStack):
         file.packets += sum(map(len, chunk))
 
     def _start(self, receiver: str, first: float) -> File:
-        path = self._create(f"{self._room} take {self.take} {self._label} rx {receiver}")
+        path = self._create(f"{self._room} take {self.name} {self._label} rx {receiver}")
         try:
-            row = labels_table.Row(path, self._room, self.take, receiver, self._label)
+            row = labels_table.Row(path, self._room, self.name, receiver, self._label)
             labels_table.append(self.table, row)
         except BaseException:
             path.unlink()  # still empty

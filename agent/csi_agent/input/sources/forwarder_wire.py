@@ -24,7 +24,7 @@ class Verdict(IntEnum):
     TOO_MANY_ROUTERS = 3
 
 
-class Refused(ConnectionError):
+class Rejected(ConnectionError):
     """The other end broke the protocol, or may not join."""
 
 
@@ -43,43 +43,43 @@ def _tag(key: bytes, message: bytes) -> bytes:
     return hmac.digest(key, message, "sha256")
 
 
-class Link:
-    def __init__(self, connection: socket.socket, host: str, secret: bytes) -> None:
+class Connection:
+    def __init__(self, sock: socket.socket, host: str, secret: bytes) -> None:
         self.host = host
-        self.fileno = connection.fileno
-        self.close = connection.close
-        self._connection = connection
+        self.fileno = sock.fileno
+        self.close = sock.close
+        self._sock = sock
         self._secret = secret
         self._challenge = GREETING + secrets.token_bytes(16)
         self._unread = bytearray()
         self._frames = 0
 
     def greet(self) -> None:
-        self._connection.setblocking(False)
-        self._connection.sendall(self._challenge)
+        self._sock.setblocking(False)
+        self._sock.sendall(self._challenge)
 
     def identify(self) -> Identity | None:
         """Who has proved that they know the secret; None until the whole hello is here."""
         self._read(HELLO.size - len(self._unread))
         if not GREETING.startswith(self._unread[: len(GREETING)]):
-            raise Refused("it is no csi-forwarder of this version")
+            raise Rejected("it is no csi-forwarder of this version")
         if len(self._unread) < HELLO.size:
             return None
         hello, self._unread = bytes(self._unread), bytearray()
         _, _, run, padded_name, proof = HELLO.unpack(hello)
         self._key = _tag(self._secret, self._challenge + hello[:-TAG_BYTES])
         if not hmac.compare_digest(proof, _tag(self._key, b"router")):
-            # No proof in return: it would let a stranger try guesses at leisure.
-            self._connection.sendall(bytes([Verdict.WRONG_SECRET]) + bytes(TAG_BYTES))
-            raise Refused("it has another secret; set the same one on both")
+            # No proof in return: with one, a stranger could test guesses of the secret offline.
+            self._sock.sendall(bytes([Verdict.WRONG_SECRET]) + bytes(TAG_BYTES))
+            raise Rejected("it has another secret; set the same one on both")
         name = padded_name.rstrip(b"\0")
         if not NAME.fullmatch(name):
-            raise Refused("its name is not 1 to 31 letters, digits, - or _")
+            raise Rejected("its name is not 1 to 31 letters, digits, - or _")
         return Identity(name.decode(), run)
 
     def answer(self, verdict: Verdict) -> None:
         said = bytes([verdict])
-        self._connection.sendall(said + _tag(self._key, said))
+        self._sock.sendall(said + _tag(self._key, said))
 
     def frames(self) -> Iterator[Frame]:
         """The frames that the bytes now waiting complete."""
@@ -87,19 +87,19 @@ class Link:
         while len(self._unread) >= FRAME.size:
             number, size, sent, total = FRAME.unpack_from(self._unread)
             if number != self._frames % 2**32 or size > MAX_RECORDS_BYTES:
-                raise Refused("a frame was out of order or too large")
+                raise Rejected("a frame was out of order or too large")
             end = FRAME.size + size
             if len(self._unread) < end + TAG_BYTES:
                 return
             body, tag = bytes(self._unread[:end]), self._unread[end : end + TAG_BYTES]
             if not hmac.compare_digest(tag, _tag(self._key, body)):
-                raise Refused("a frame was changed on its way")
+                raise Rejected("a frame was changed on its way")
             del self._unread[: end + TAG_BYTES]
             self._frames += 1
             yield Frame(body[FRAME.size :], sent, total)
 
     def _read(self, most: int) -> None:
-        data = self._connection.recv(most)
+        data = self._sock.recv(most)
         if not data:
             raise ConnectionError("it hung up")
         self._unread += data

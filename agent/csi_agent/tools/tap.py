@@ -23,12 +23,12 @@ class DaemonTap:
 
 
 class SourceTap:
-    """Looks like the daemon, as far as a recording can tell."""
+    """Opens the sources itself, and gives the same `status` and `chunks` as the daemon."""
 
     def __init__(self, config: Config, parts: ExitStack) -> None:
         self.origin = " and ".join(config.sources)
         self._room = config.room
-        # A board that this command paired would be lost to a service that keeps its keys elsewhere.
+        # No pairing: the service keeps its keys elsewhere, so it could not use such a board later.
         self._sources = open_sources(config, pairing=False)
         self._parts = parts
         self._awake = threading.Event()
@@ -79,9 +79,8 @@ def open_tap(config: Config, room: str | None = None) -> Iterator[Tap]:
 def _check_apart(wanted: tuple[str, ...], running: tuple[str, ...]) -> None:
     def device(text: str) -> tuple[str, str]:
         spec = Spec.parse(text)
-        return spec.kind, "" if spec.kind in KINDS and KINDS[
-            spec.kind
-        ].one_reader else spec.argument
+        one_reader = spec.kind in KINDS and KINDS[spec.kind].one_reader
+        return spec.kind, "" if one_reader else spec.argument
 
     for spec in wanted:
         if device(spec) in map(device, running) and not KINDS[device(spec)[0]].played:

@@ -1,1 +1,0 @@
-"""Labelled captures: a tap gives the CSI, and the recorder files it."""
