@@ -20,14 +20,7 @@ NO_CSI = "frame without CSI"
 BAD_SHAPE = "shape does not fit"
 AMPLITUDES = "amplitudes only"
 UNRELATED = "not a CSI record"
-_REASONS = {
-    lib.DAMAGED: DAMAGED,
-    lib.CUT_SHORT: CUT_SHORT,
-    lib.NO_CSI: NO_CSI,
-    lib.BAD_SHAPE: BAD_SHAPE,
-    lib.AMPLITUDES: AMPLITUDES,
-    lib.UNRELATED: UNRELATED,
-}
+_REASONS = (DAMAGED, CUT_SHORT, NO_CSI, BAD_SHAPE, AMPLITUDES, UNRELATED)  # as C's `enum reason`
 _PACKED = np.dtype(f"V{ffi.sizeof('struct packed')}")
 _SEAM_BYTES = 16384
 FAST_HZ = 200  # From this rate thinning drops most packets, so they are unpacked only after it.
@@ -125,7 +118,7 @@ class PacketQueue:
             raise MemoryError
         counts = self._tally.skipped
         if any(counts):
-            for index, reason in _REASONS.items():
+            for index, reason in enumerate(_REASONS):
                 if counts[index]:
                     self.skipped[reason] += counts[index]
                     counts[index] = 0

@@ -15,23 +15,6 @@ from csi_agent.native import lib
 _NARROW = LEGACY[LEGACY != 1]
 _HE = both_sides(span(2, 122))
 _TWELVE_BIT = 26  # The C5's 12-bit buffer has every second tone.
-_GUARDED_FIELDS = {
-    lib.ESP32_CENTRED: 64,
-    lib.ESP32_SECONDARY_ABOVE: 64,
-    lib.ESP32_SECONDARY_BELOW: 64,
-    lib.ESP32_ASCENDING: 64,
-    lib.ESP32_WIDE_CENTRED: 128,
-    lib.ESP32_WIDE_ASCENDING: 128,
-    lib.ESP32_HE_CENTRED: 256,
-    lib.ESP32_HE_ASCENDING: 256,
-}
-_UNGUARDED_FIELDS = (53, 57, 117, 245)
-_CENTRED = (
-    lib.ESP32_CENTRED,
-    lib.ESP32_WIDE_CENTRED,
-    lib.ESP32_HE_CENTRED,
-    lib.ESP32_UNGUARDED_CENTRED,
-)
 _WITHOUT_NULLS = {
     len(tones): tones for tones in (LEGACY, USED[20], USED[40], both_sides(2 * span(1, 13)))
 }
@@ -43,10 +26,8 @@ def _first_field(kind: Kind) -> np.ndarray | None:
         return _WITHOUT_NULLS.get(kind.tones)
     if kind.tones == _TWELVE_BIT:
         return 2 * span(-13, 12)
-    size = _GUARDED_FIELDS.get(kind.style) or next(
-        field for field in _UNGUARDED_FIELDS if kind.tones in (field, 2 * field)
-    )
-    return fft_order(size) if kind.style in _CENTRED else np.arange(size) - size // 2
+    size = kind.bins
+    return fft_order(size) if kind.style == lib.ESP32_CENTRED else np.arange(size) - size // 2
 
 
 def layout_of(kind: Kind) -> Layout:

@@ -37,7 +37,7 @@ class _Nexmon(PacketQueue):
     def layout_of(kind: Kind) -> Layout:
         tones, valid = fft_tones(kind)
         # The bcm4339 has junk in bin 1; above 20 MHz, newer firmware puts PHY status in 0 to 2.
-        valid[: 3 if kind.style > 64 else 2] = False
+        valid[: 3 if kind.bins > 64 else 2] = False
         return kind.layout("nexmon", tones, valid)
 
 

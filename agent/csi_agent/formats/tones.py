@@ -21,6 +21,7 @@ class Kind(NamedTuple):
     channel: int
     width_mhz: int
     centre: int
+    bins: int
     style: int
     fault: int
 
@@ -72,14 +73,14 @@ PILOTS = {
 
 
 def fft_tones(kind: Kind) -> tuple[np.ndarray, np.ndarray]:
-    """Tones and validity for a radio that stores its channel's whole FFT (`kind.style` bins).
+    """Tones and validity for a radio that stores its channel's whole FFT (`kind.bins`).
 
     Nothing tells a legacy frame from an HT one, so at 20 MHz only the tones of both are valid.
     Pilots carry no channel estimate in frames of several streams.
     """
-    tones = np.resize(fft_order(kind.style), kind.tones)
+    tones = np.resize(fft_order(kind.bins), kind.tones)
     used = LEGACY if kind.width_mhz == 20 else USED[kind.width_mhz]
     in_frame = tones - kind.centre
     valid = np.isin(in_frame, used) & ~np.isin(in_frame, PILOTS[kind.width_mhz])
-    valid[kind.style :] = False
+    valid[kind.bins :] = False
     return tones, valid

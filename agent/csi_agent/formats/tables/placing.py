@@ -86,7 +86,7 @@ def _candidates(usual: Layout, csi: np.ndarray, level: np.ndarray) -> Iterator[L
         )
         yield _halves_swapped(usual) if middle > 2 * ends else usual
     if size in _WIDTHS_MHZ:  # a whole FFT, as Nexmon gives it
-        kind = Kind(size, 1, 1, 1, usual.channel, _WIDTHS_MHZ[size], 0, size, 0)
+        kind = Kind(size, 1, 1, 1, usual.channel, _WIDTHS_MHZ[size], 0, size, 0, 0)
         whole_fft = replace(nexmon.Decoder.layout_of(kind), radio="other")
         yield from (whole_fft, _halves_swapped(whole_fft))
 

@@ -11,6 +11,7 @@ struct kind {
     int16_t channel;    // the primary one; 0 if unknown
     int16_t width_mhz;  // of the frame
     int16_t centre;     // the tone at the middle of a frame narrower than its channel
+    int16_t bins;       // Nexmon, mt76 and ESP32: the first so many tones span the channel
     int16_t style;      // how the tones are stored; the meaning is the radio's own
     int16_t fault;
 };
@@ -92,19 +93,14 @@ void esp32_queue_rows(struct decoder *decoder, const struct esp32_row *rows, siz
 // Whether one and the same chip can give buffers with either number of tones.
 bool esp32_gives_both(int tones, int other);
 
-// The order of a buffer's first training field. A centred one starts at tone 0.
+// The order of a buffer's first training field. The first three are also the values of ESP-IDF's
+// `secondary_channel`.
 enum esp32_style {
-    ESP32_CENTRED,  // 64 bins. This and the next two are `secondary_channel` 0, 1 and 2.
+    ESP32_CENTRED,  // from tone 0 up, and then the negative tones
     ESP32_SECONDARY_ABOVE,
     ESP32_SECONDARY_BELOW,
     ESP32_ASCENDING,
-    ESP32_WIDE_CENTRED,  // 128 bins
-    ESP32_WIDE_ASCENDING,
-    ESP32_HE_CENTRED,  // 256 bins
-    ESP32_HE_ASCENDING,
-    ESP32_UNGUARDED_CENTRED,
-    ESP32_UNGUARDED,
-    ESP32_USED_TONES
+    ESP32_USED_TONES  // ascending, without the null tones
 };
 enum feitcsi_style { FEITCSI_BEFORE_HE, FEITCSI_HE };
 enum picoscenes_style { PICOSCENES_IWL5300 = 2, PICOSCENES_QCA9300 };  // or one of FeitCSI's

@@ -17,10 +17,10 @@ static const struct order {
 } ORDERS[] = {
     {ESP32_CENTRED, 64, 7, {29, 30, 31, 32, 33, 34, 35}},
     {ESP32_ASCENDING, 64, 5, {2, 3, 61, 62, 63}},
-    {ESP32_WIDE_ASCENDING, 128, 12, {2, 3, 4, 5, 63, 64, 65, 123, 124, 125, 126, 127}},
-    {ESP32_WIDE_CENTRED, 128, 11, {59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69}},
-    {ESP32_HE_ASCENDING, 256, 12, {2, 3, 4, 5, 127, 128, 129, 251, 252, 253, 254, 255}},
-    {ESP32_HE_CENTRED, 256, 11, {123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133}},
+    {ESP32_ASCENDING, 128, 12, {2, 3, 4, 5, 63, 64, 65, 123, 124, 125, 126, 127}},
+    {ESP32_CENTRED, 128, 11, {59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69}},
+    {ESP32_ASCENDING, 256, 12, {2, 3, 4, 5, 127, 128, 129, 251, 252, 253, 254, 255}},
+    {ESP32_CENTRED, 256, 11, {123, 124, 125, 126, 127, 128, 129, 130, 131, 132, 133}},
 };
 // The C5 stores a field without its guards, and twice with STBC.
 static const int UNGUARDED_FIELDS[] = {53, 57, 117, 245};
@@ -63,25 +63,19 @@ static enum esp32_style unguarded_style(const float *csi, int tones, int field, 
     const float *last = csi + 2 * (tones - field);
     int middle = field / 2;
     if (!power_at(last, middle) || (field > HT20_FIELD && !power_at(last, middle - 1)))
-        return ESP32_UNGUARDED;
-    if (tones != 2 * HT20_FIELD || !power_at(last, 0)) return ESP32_UNGUARDED_CENTRED;
+        return ESP32_ASCENDING;
+    if (tones != 2 * HT20_FIELD || !power_at(last, 0)) return ESP32_CENTRED;
     // With STBC, tone 0 holds an angle, and so stands out from its neighbour. If nothing does,
     // these are the 114 used tones of 40 MHz.
     float in_middle = step_after(last, middle - 1), at_start = step_after(last, 0), usual = 0;
     for (int tone = 1; tone < middle - 1; tone++) usual += step_after(last, tone) / (float)middle;
     if (!has_nulls && fmaxf(in_middle, at_start) <= OUTLIER * usual) return ESP32_USED_TONES;
-    return in_middle > at_start ? ESP32_UNGUARDED : ESP32_UNGUARDED_CENTRED;
+    return in_middle > at_start ? ESP32_ASCENDING : ESP32_CENTRED;
 }
 
-static enum esp32_style style_of(const float *csi, int tones, const struct esp32_frame *frame) {
-    enum esp32_style assumed = frame->assumed;
-    if (tones == TWELVE_BIT_TONES)
-        return power_at(csi, tones / 2) ? ESP32_USED_TONES : ESP32_UNGUARDED;
-    if (unguarded_field(tones))
-        return unguarded_style(csi, tones, unguarded_field(tones), frame->has_nulls);
-    if (tones < ORDERS->field) return ESP32_USED_TONES;
-
-    enum esp32_style best = assumed;
+// Of the orders that fit the buffer, the one whose null tones are faintest; NULL if none's are.
+static const struct order *guarded_order(const float *csi, int tones) {
+    const struct order *best = NULL;
     float quietest = QUIET;
     for (size_t i = 0; i < sizeof ORDERS / sizeof *ORDERS && quietest > 0; i++) {
         const struct order *order = ORDERS + i;
@@ -89,11 +83,30 @@ static enum esp32_style style_of(const float *csi, int tones, const struct esp32
         float nulls = 0;
         for (int n = 0; n < order->null_count; n++) nulls += power_at(csi, order->nulls[n]);
         float share = nulls / (float)order->null_count / mean_power(csi, order->field);
-        if (share < quietest) best = order->style, quietest = share;
+        if (share < quietest) best = order, quietest = share;
     }
-    // The nulls do not show on which side a secondary channel lies.
-    bool has_secondary = assumed == ESP32_SECONDARY_ABOVE || assumed == ESP32_SECONDARY_BELOW;
-    return best == ESP32_ASCENDING && has_secondary ? assumed : best;
+    return best;
+}
+
+// Sets the kind's `style`, and in `bins` the size of its first training field.
+static void find_order(const float *csi, const struct esp32_frame *frame, struct kind *kind) {
+    int tones = kind->tones, field = unguarded_field(tones);
+    enum esp32_style style = frame->assumed;
+    if (field) {
+        style = unguarded_style(csi, tones, field, frame->has_nulls);
+    } else if (tones < ORDERS->field) {
+        bool is_12_bit = tones == TWELVE_BIT_TONES && !power_at(csi, tones / 2);
+        style = is_12_bit ? ESP32_ASCENDING : ESP32_USED_TONES;
+    } else {
+        const struct order *order = guarded_order(csi, tones);
+        field = order ? order->field : frame->assumed_field ? frame->assumed_field : ORDERS->field;
+        // With a secondary channel the order is ascending, but only the firmware knows its side.
+        bool has_secondary = style == ESP32_SECONDARY_ABOVE || style == ESP32_SECONDARY_BELOW;
+        if (order && !(has_secondary && order->style == ESP32_ASCENDING && field == ORDERS->field))
+            style = order->style;
+    }
+    kind->style = (int16_t)style;
+    kind->bins = (int16_t)field;
 }
 
 // Queues [tone][re, im].
@@ -106,12 +119,12 @@ static void esp32_queue(struct decoder *decoder, const struct esp32_frame *frame
                  .antennas = 1,
                  .channel = (int16_t)frame->channel,
                  .width_mhz = 20,
-                 .style = (int16_t)style_of(csi, tones, frame),
                  .fault = frame->errored ? ERRORED : SOUND},
         .t = frame->t,
         .rssi = frame->rssi,
         .sender = frame->sender,
     };
+    find_order(csi, frame, &packet.kind);
     float *place = queue_add(decoder, &packet);
     if (place) memcpy(place, csi, 2 * (size_t)tones * sizeof *csi);
 }

@@ -9,6 +9,7 @@ struct esp32_frame {
     float rssi;
     int channel;
     enum esp32_style assumed;  // the order to take if the null tones do not show one
+    int assumed_field;         // and the first training field's size then; 0 for the usual 64
     bool has_nulls;            // It is the chip's whole buffer: nothing has dropped null tones.
     bool errored;
 };

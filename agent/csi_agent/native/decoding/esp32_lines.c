@@ -66,13 +66,6 @@ static bool holds_amplitudes(const struct line *line, int64_t length) {
     return sum > 0;
 }
 
-// The C6 has no secondary channel to name, and starts at the lowest tone.
-static enum esp32_style lowest_first(int values) {
-    return values == 4 * LEGACY_VALUES   ? ESP32_HE_ASCENDING
-           : values == 2 * LEGACY_VALUES ? ESP32_WIDE_ASCENDING
-                                         : ESP32_ASCENDING;
-}
-
 static void decode(struct decoder *decoder, const struct line *line,
                    const struct esp32_firmware *firmware, int64_t length) {
     const struct text *fields = line->fields;
@@ -88,9 +81,13 @@ static void decode(struct decoder *decoder, const struct line *line,
         channel >= 0 && channel <= UINT8_MAX && secondary >= 0 &&
         secondary <= ESP32_SECONDARY_BELOW) {
         frame.channel = (int)channel;
-        frame.assumed = firmware->secondary == NONE ? lowest_first(line->value_count)
-                                                    : (enum esp32_style)secondary;
-        frame.has_nulls = firmware->secondary == NONE;
+        frame.assumed = (enum esp32_style)secondary;
+        if (firmware->secondary == NONE) {  // A C5 or C6 prints one whole field, lowest tone first.
+            int tones = line->value_count / 2;
+            frame.assumed = ESP32_ASCENDING;
+            frame.assumed_field = tones == 128 || tones == 256 ? tones : 0;
+            frame.has_nulls = true;
+        }
         frame.errored = (firmware->is_tool ? state != 0 : esp32_is_error(state)) ||
                         holds_amplitudes(line, length);
         frame.t = queue_time(decoder, (uint32_t)clock, true);

@@ -54,7 +54,7 @@ void gather_flush(struct decoder *decoder) {
                  .channel = frame->channel,
                  .width_mhz = band.width_mhz,
                  .centre = band.centre,
-                 .style = band.bins},
+                 .bins = band.bins},
         .t = gather->t,
         .rssi = frame->rssi,
         .sender = frame->sender,
@@ -73,7 +73,8 @@ static bool is_same_frame(const struct frame *one, const struct frame *other) {
 }
 
 float *gather_pair(struct decoder *decoder, const struct frame *frame, int rx, int tx) {
-    if (!decoder->gather) decoder->gather = calloc(1, sizeof *decoder->gather);
+    if (!decoder->gather && (decoder->gather = malloc(sizeof *decoder->gather)))
+        memset(decoder->gather, 0, offsetof(struct gather, values));
     struct gather *gather = decoder->gather;
     if (!gather) {
         decoder->tally.out_of_memory = true;

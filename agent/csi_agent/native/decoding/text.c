@@ -6,11 +6,6 @@
 
 static bool is_padding(uint8_t c) { return c == ' ' || c == '"' || c == '\\'; }
 
-static bool is_separator(uint8_t c) {
-    static const bool SEPARATES[256] = {[' '] = 1, ['"'] = 1, [','] = 1, [';'] = 1, ['\t'] = 1};
-    return SEPARATES[c];
-}
-
 const uint8_t *text_line_end(struct text text) {
     const uint8_t *feed = memchr(text.at, '\n', (size_t)(text.end - text.at));
     const uint8_t *end = memchr(text.at, '\r', (size_t)((feed ? feed : text.end) - text.at));
@@ -24,7 +19,7 @@ struct text text_trimmed(struct text text) {
 }
 
 bool text_is_blank(struct text text) {
-    while (text.at < text.end && is_separator(*text.at)) text.at++;
+    while (text.at < text.end && *text.at && strchr(" \",;\t", *text.at)) text.at++;
     return text.at == text.end;
 }
 
