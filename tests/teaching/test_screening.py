@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import chain, islice
 
+import numpy as np
 import pytest
 
 from csi_agent.common.label import EMPTY, Label
@@ -13,7 +14,7 @@ from csi_agent.input.simulator import Simulation
 from csi_agent.sensing import recorded
 from csi_agent.sensing.receiver import Receivers
 from csi_agent.serving.room import Room
-from csi_agent.teaching import labels_table, screening
+from csi_agent.teaching import labels_table, movement, screening
 from csi_agent.teaching.changes import teach
 from csi_agent.teaching.gathering import Gathering
 from csi_agent.teaching.site import store
@@ -49,6 +50,11 @@ def counts(site, seconds):
     room, receivers = Room(METHOD, site), Receivers(METHOD)
     steps = enumerate(seconds, 1)
     return [room.step(t, receivers.observe(second, {}))["count"] for t, second in steps][10:]
+
+
+def test_the_grades_begin_where_the_placement_meters_verdicts_do():
+    rises = np.array([np.nan, 3.4, 3.6, 6.4, 6.6, 11.9, 12.1]) / movement.DB
+    assert movement.grade(rises).tolist() == [0, 0, 1, 1, 2, 2, 3]
 
 
 def refused(site, wrong, words):

@@ -19,7 +19,7 @@ from csi_agent.tools.tap import Tap, open_tap
 
 MAX_SECONDS = 86_400
 SILENCE_S = 10
-LAGGARD_S = 2  # how long the other receivers go on, for one that is behind or dead
+OVERRUN_S = 2  # how long recording goes on past its end, waiting for a receiver that is behind
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -74,7 +74,7 @@ def _record(tap: Tap, take: Take, seconds: int) -> None:
             heard = time.monotonic()
             take.write(receiver, chunk)
             held = [file.seconds for file in take.files.values()]
-            if min(held) >= seconds or max(held) >= seconds + LAGGARD_S:
+            if min(held) >= seconds or max(held) >= seconds + OVERRUN_S:
                 break
         elif time.monotonic() - heard > SILENCE_S:
             problems = [source["problem"] for source in tap.status()["sources"]]

@@ -21,7 +21,7 @@ from csi_agent.teaching.site.store import Site, require, writing
 MAX_LABELS, MAX_VISITS, MAX_UNDOS = 256, 1024, 20
 MAX_TRIED = 16  # The fitted site is tried on only so many new lessons, to bound the time.
 MAX_NAMED = 8  # labels in one message
-WITHOUT_EMPTY = "Without the empty room the site cannot tell its own quiet from a person's."
+WITHOUT_EMPTY = "Without the empty room the site has nothing to compare people with."
 UNPROVEN = "How often it is right shows only on a later visit, in a walk test."
 
 
