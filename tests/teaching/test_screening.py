@@ -52,8 +52,8 @@ def counts(site, seconds):
     return [room.step(t, receivers.observe(second, {}))["count"] for t, second in steps][10:]
 
 
-def test_the_grades_begin_where_the_placement_meters_verdicts_do():
-    rises = np.array([np.nan, 3.4, 3.6, 6.4, 6.6, 11.9, 12.1]) / movement.DB
+def test_the_grades_of_a_rise_in_decibels():
+    rises = np.array([np.nan, 3.4, 3.6, 6.4, 6.6, 12.9, 13.1]) / movement.DB
     assert movement.grade(rises).tolist() == [0, 0, 1, 1, 2, 2, 3]
 
 

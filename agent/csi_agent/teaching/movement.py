@@ -17,7 +17,7 @@ from csi_agent.sensing.features.window import Window
 
 DB = 10 / math.log(10)  # in each unit of rise
 NOTHING, FAINT, WALKER, CLEAR = range(4)  # FAINT may be people who sit.
-LEAST_RISES_DB = (3.5, 6.5, 12.0)  # for FAINT, WALKER and CLEAR
+LEAST_RISES = (0.8, 1.5, 3.0)  # for FAINT, WALKER and CLEAR: 3.5, 6.5 and 13 dB
 
 # In a lesson of the empty room, movement must rise over the quiet seconds by a margin. That grows
 # by so many times their spread, between these bounds.
@@ -33,7 +33,7 @@ LOWEST_NOISE = -10.0  # Empty rooms change by this much, however clean the link.
 
 def grade(rise: Any) -> Any:
     """NOTHING, FAINT, WALKER or CLEAR, for one rise or an array of them. NaN is NOTHING."""
-    return sum(DB * rise >= least for least in LEAST_RISES_DB)
+    return sum(rise > least for least in LEAST_RISES)
 
 
 class Level(NamedTuple):
