@@ -1,5 +1,6 @@
 """Broadcom chips, the Raspberry Pi's among them, with Nexmon CSI."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from csi_agent.common.batch import Chunk, Layout
@@ -28,15 +29,15 @@ def number_format(chip: str | None) -> int:
 
 
 class _Nexmon(PacketQueue):
-    def __init__(self, chip: str | None = None) -> None:
-        super().__init__()
+    def __init__(self, chip: str | None = None, skipped: Counter[str] | None = None) -> None:
+        super().__init__(skipped)
         lib.nexmon_set_chip(self._state, number_format(chip))
 
     @staticmethod
     def layout_of(kind: Kind) -> Layout:
         tones, valid = fft_tones(kind)
         # The bcm4339 has junk in bin 1; above 20 MHz, newer firmware puts PHY status in 0 to 2.
-        valid[: 3 if kind.style > 64 else 2] = False
+        valid[: 3 if kind.bins > 64 else 2] = False
         return kind.layout("nexmon", tones, valid)
 
 
@@ -52,7 +53,7 @@ class Decoder(_Nexmon):
         for payload, arrival in datagrams:
             lib.nexmon_datagram(self._state, bytes(payload), len(payload), round(arrival * 1e6))
         if not datagrams:
-            lib.decoder_flush(self._state)
+            lib.gather_flush(self._state)
         return self._take()
 
 
