@@ -17,7 +17,7 @@ from csi_training.recordings import Recording
 
 # The agent's module that runs a method -> the module that trains it.
 TRAINERS = {
-    "estimator": "csi_training.meta",
+    "meta": "csi_training.meta",
     "papers.cnn": "csi_training.papers.cnn",
     "papers.distributions": "csi_training.papers.dense",
     "papers.ensemble": "csi_training.papers.dense",
