@@ -9,8 +9,12 @@ _EXPORTS = {
     "read": "csi_agent.formats",
     "load": "csi_agent.formats.arrays",
     "write": "csi_agent.formats.arrays",
+    "replay": "csi_agent.library",
+    "adapt": "csi_agent.library",
+    "features": "csi_agent.library",
     "Client": "csi_agent.client",
 }
+__all__ = list(_EXPORTS)
 
 
 def __getattr__(name: str) -> object:

@@ -2,16 +2,15 @@
 
 import argparse
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from csi_agent.cli.guide import Terminal, add_timing_arguments, teach_room
 from csi_agent.cli.progress import follow, succeeded, tell
-from csi_agent.cli.replay import add_recording_arguments, note_skipped
+from csi_agent.cli.replay import add_recording_arguments, recording_options
 from csi_agent.cli.status import add_room_arguments, connect, printable
 from csi_agent.common.label import Label, add_label_arguments, label_from_arguments
-from csi_agent.common.link import Link, parse_sender
 from csi_agent.common.schema import plain_name
 from csi_agent.errors import Refused, UserError
 from csi_agent.estimating import methods
@@ -19,7 +18,6 @@ from csi_agent.report import Listing
 from csi_agent.teaching import labels_table
 
 if TYPE_CHECKING:  # Through the daemon, it should not wait for NumPy.
-    from csi_agent.sensing.recorded import Paths
     from csi_agent.teaching.gathering import Gathered
 
 
@@ -93,17 +91,15 @@ def _check_options(args: argparse.Namespace, label: Label | None) -> None:
 
 
 def _teach_from_files(args: argparse.Namespace, label: Label) -> None:
-    from csi_agent.teaching import changes
-    from csi_agent.teaching.site import store
+    from csi_agent.library import adapt
 
-    method = methods.load(args.model)
-    links = {} if args.fresh else changes.links_to_keep(store.contents(args.site), label, args.add)
-    lesson = _gather(args, label, _by_receiver(args), links)
-    tell(*changes.teach(args.site, method, [lesson], args.fresh, args.add, args.force))
+    options = {key: getattr(args, key) for key in ("samples", "add", "fresh", "force", "model")}
+    tell(*adapt(args.site, _by_receiver(args), **vars(label), **options, **recording_options(args)))
 
 
 def _teach_from_table(args: argparse.Namespace) -> None:
     """Each recording is a visit. One that is refused is left out, and the others are taught."""
+    from csi_agent.library import gather
     from csi_agent.teaching import changes
     from csi_agent.teaching.site import store
 
@@ -112,12 +108,13 @@ def _teach_from_table(args: argparse.Namespace) -> None:
         if not path.is_file():
             raise UserError(f"{args.data} lists {path}, which is missing")
     site, left_out = store.contents(args.site), []
+    reading = recording_options(args) | {"samples": args.samples, "force": args.force}
 
     def lessons() -> Iterator["Gathered"]:
         links = {} if args.fresh else site.links
         for recording in recordings:
             try:
-                lesson = _gather(args, recording.label, recording.paths, links)
+                lesson = gather(recording.paths, recording.label, links, **reading)
             except Refused as refusal:
                 left_out.append(refusal)
                 tell("", [f"{next(iter(recording.paths.values()))} was left out. {refusal}"])
@@ -129,31 +126,6 @@ def _teach_from_table(args: argparse.Namespace) -> None:
 
     options = args.fresh, args.add, args.force
     tell(*changes.teach(args.site, method, lessons(), *options, skip_refused=True))
-
-
-def _gather(
-    args: argparse.Namespace, label: Label, paths: "Paths", links: Mapping[str, Link]
-) -> "Gathered":
-    from csi_agent.sensing import recorded
-    from csi_agent.sensing.receiver import Receivers
-    from csi_agent.teaching.gathering import SAMPLES, Gathering
-
-    captures = recorded.captures(paths, args.chip)
-    samples = SAMPLES if args.samples is None else args.samples
-    gathering = Gathering(label, samples, links, captures, patient=not args.force)
-    receivers = Receivers(None, [parse_sender(text) for text in args.sender])
-    for _, heard in recorded.seconds(captures):
-        gathering.add(receivers.observe(heard, gathering.wanted))
-        if gathering.complete:
-            break
-    note_skipped(captures)
-    if links and (len(captures) > len(links) or len(captures) < len(links) > len(gathering.wanted)):
-        raise Refused(
-            f"Got {len(captures)} file(s), and the site has receivers {', '.join(links)}; "
-            "give a file for each.",
-            "link_changed",
-        )
-    return gathering.finish()
 
 
 def _by_receiver(args: argparse.Namespace) -> list[str] | dict[str, str]:

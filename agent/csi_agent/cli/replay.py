@@ -4,29 +4,18 @@ import argparse
 import csv
 import json
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from csi_agent.cli.status import describe, printable
 from csi_agent.common.controls import add_control_arguments, given
-from csi_agent.common.link import parse_sender
-from csi_agent.estimating import methods
-from csi_agent.report import ReceiverHealth, Report
+from csi_agent.report import Report
 from csi_agent.teaching.labels_table import as_text
-
-if TYPE_CHECKING:
-    from csi_agent.formats import Capture
 
 COLUMNS = (
     "t,state,count,count_low,count_high,occupied,moving,confidence,zone,x,y,x2,y2,at_least,basis"
 )
-IGNORED = {  # by the state of a receiver that never gave anything
-    "not_taught": "the site was not taught with a receiver for it. Files are replayed together, "
-    "one for each receiver",
-    "link_changed": "its link is not the one that the site was taught on",
-    "no_signal": "it has no usable packets",
-}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,47 +36,23 @@ def add_recording_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--chip", metavar="NAME", help="the Nexmon chip, if a file does not say")
 
 
+def recording_options(args: argparse.Namespace) -> dict[str, Any]:
+    """How the library is to read the files."""
+    return {"sender": args.sender, "chip": args.chip, "note": _note}
+
+
 def run(args: argparse.Namespace) -> None:
-    from csi_agent.sensing import recorded
-    from csi_agent.sensing.pipeline import Pipeline
-    from csi_agent.serving.room import Room
-    from csi_agent.teaching.site import store
+    from csi_agent.library import replay
 
-    if args.site:
-        store.require(args.site)
-    senders = [parse_sender(text) for text in args.sender]
-    captures = recorded.captures(args.files, args.chip)
-    simulated = any(capture.simulated for capture in captures.values())
-    room = Room(methods.load(args.model), args.site, simulated=simulated)
-    room.configure(given(args))
+    options: dict[str, Any] = {**recording_options(args), **given(args)}
+    reports = replay(args.files, args.site, model=args.model, **options)
     show = _table() if args.csv else _lines(json.dumps if args.json else describe)
-    states: dict[str, set[str]] = {name: set() for name in captures}
-    for report in Pipeline(room, senders).play(recorded.seconds(captures)):
+    for report in reports:
         show(report)
-        _add_states(states, report["receivers"])
-    for path, seen in zip(args.files, states.values(), strict=True):
-        if seen <= IGNORED.keys():
-            why = next(IGNORED[state] for state in IGNORED if state in seen | {"no_signal"})
-            _note(f"ignored {path}: {why}")
-    note_skipped(captures)
-
-
-def note_skipped(captures: Mapping[str, "Capture"]) -> None:
-    for name, capture in captures.items():
-        if skipped := ", ".join(f"{why} {n:,}" for why, n in capture.skipped.items() if n):
-            _note(f"skipped in the file of receiver {name}: {skipped}")
-        for words in capture.notes:
-            _note(words)
 
 
 def _note(words: str) -> None:
     print(printable(f"note: {words}"), file=sys.stderr)
-
-
-def _add_states(states: dict[str, set[str]], receivers: Mapping[str, ReceiverHealth]) -> None:
-    for name, receiver in receivers.items():
-        if (file := name.partition("/")[0]) in states:  # One file can hold several receivers.
-            states[file].add(receiver["state"])
 
 
 def _lines(words: Callable[[Report], str]) -> Callable[[Report], object]:
