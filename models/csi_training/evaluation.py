@@ -1,14 +1,15 @@
 """Compares models on the same folds."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from csi_agent.errors import UserError
 from csi_agent.estimating import methods
 from csi_agent.estimating.papers.voting import truth
-from csi_agent.model import Model
+from csi_agent.model import Model, seen
 from csi_training import files, recordings, scenes, scoring, trainers
 from csi_training.job import FloatModel, Job, Trained
 from csi_training.loop import Checkpoint, say
@@ -17,6 +18,11 @@ from csi_training.splits import Fold, split
 
 SIMULATED_ROOMS = 2
 SAMPLES = 50
+DATA = {  # A model's `training.data`, in words.
+    "simulator": "simulated rooms",
+    "recordings": "recordings",
+    "both": "recordings, with simulated rooms mixed in",
+}
 
 
 @dataclass(frozen=True)
@@ -29,15 +35,32 @@ class Protocol:
     fine_tune: bool = False
 
 
-def folds(table: Path | None, task: str) -> tuple[str, list[Fold]]:
-    """The split in words, and its folds: of a `labels.csv`, or of the simulator."""
+def folds(table: Path | None, task: str, models: Iterable[Model] = ()) -> tuple[str, list[Fold]]:
+    """The split in words, and its folds: of a `labels.csv`, or of the simulator.
+
+    No fold tests on a recording that one of `models` was trained on.
+    """
     if table is None:
-        return "simulated rooms that no network was trained on", scenes.unseen_rooms(
-            task, SIMULATED_ROOMS
-        )
+        words = "simulated rooms that no network was trained on"
+        return words, scenes.unseen_rooms(task, SIMULATED_ROOMS)
     words, found = split(recordings.read(table, task))
-    # A take may hold only the empty room, which has no zone or position to ask for.
-    return words, [f for f in found if any(truth(r.label, task) is not None for r in f.test)]
+    known = {digest for model in models for digest in seen.trained_on(model)}
+    kept, left_out = [], 0
+    for fold in found:
+        # The empty room has no zone or position to ask for.
+        asked = [r for r in fold.test if truth(r.label, task) is not None]
+        unseen = [r for r in asked if known.isdisjoint(seen.hashes(r.seconds))]
+        left_out += len(asked) - len(unseen)
+        if unseen:
+            kept.append(replace(fold, test=unseen))
+    if not left_out:
+        return words, kept
+    if not _has_a_choice([r for fold in kept for r in fold.test], task):
+        raise UserError(
+            f"{left_out} test recordings of {table} trained a model that takes part, and the rest "
+            f"have fewer than two values of {task}. Add recordings that no model has seen."
+        )
+    return f"{words}, less {left_out} test recordings that a model was trained on", kept
 
 
 def trial(
@@ -56,11 +79,11 @@ def trial(
 
 
 def train_and_check(job: Job, table: Path | None, out: Path) -> Iterator[str]:
-    """Train and write a model, and say how it does on the last fold, which is held out."""
-    words, held_out = folds(table, job.task)
+    """Train and write a model, and say how it does on one fold, which is held out."""
+    words, held_out = folds(table, job.task, [job.init] if job.init else [])
     about = f"{job!r} on {table.resolve() if table else 'the simulator'}"
     if table:
-        held_out = held_out[-1:]
+        held_out = ([f for f in held_out if _has_a_choice(f.test, job.task)] or held_out)[-1:]
         words = f"{held_out[0].name}; the split is {words}"
         job = replace(job, recordings=held_out[0].train)
     checkpoint = Checkpoint(out.with_name(out.name + ".checkpoint"), about)
@@ -69,8 +92,14 @@ def train_and_check(job: Job, table: Path | None, out: Path) -> Iterator[str]:
     files.replace(out, model.content)
     checkpoint.path.unlink(missing_ok=True)
     yield f"wrote {out} ({len(model.content) / 1000:.0f} KB)"
+    yield f"trained on: {DATA[model.metadata['training']['data']]}"
+    versions: dict[str, Model] = {"float": FloatModel(model, trained.network), "int8": model}
+    if job.init:
+        earlier = DATA.get(job.init.metadata["training"].get("data"), "unknown data")
+        yield f"started from: {job.init.name}, which was trained on {earlier}"
+        versions = {"before": job.init} | versions
     yield f"held out: {words}"
-    for name, version in (("float", FloatModel(model, trained.network)), ("int8", model)):
+    for name, version in versions.items():
         trials = [trial(version, f.teach, [f.test], Protocol(job.task)) for f in held_out]
         scored = [outcome for (outcomes,) in trials for outcome in outcomes]
         yield f"{name:5} {scoring.summary(scoring.figures(scored, job.task))}"
@@ -98,6 +127,7 @@ def compare(
         {
             "method": name,
             "samples": protocol.samples,
+            "trained_on": {**models, **trained}[name].metadata["training"].get("data"),
             **scoring.figures(
                 [o for outcomes in by_fold.values() for o in outcomes], protocol.task
             ),
@@ -107,6 +137,10 @@ def compare(
         }
         for (name, protocol), by_fold in scored.items()
     ]
+
+
+def _has_a_choice(test: Sequence[Recording], task: str) -> bool:
+    return len({truth(recording.label, task) for recording in test}) > 1
 
 
 def _trained(jobs: Mapping[str, Job], fold: Fold) -> dict[str, Model]:

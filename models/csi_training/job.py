@@ -17,14 +17,21 @@ from csi_training.recordings import Recording
 @dataclass(frozen=True)
 class Job:
     method: str
-    task: str = "count"  # or zone, or position
+    task: str = "count"  # or presence, zone or position
     recordings: Sequence[Recording] | None = None  # the user's own; None means the simulator
     steps: int | None = None  # None means the method's own budget
     seed: int = 0
     sanitise: bool = True  # the Meta paper's preprocessing, for its methods
     domains: Sequence[str] = tuple(DOMAINS)  # for the Dense paper's methods
     moments: Sequence[str] = MOMENTS  # for its ensembles
+    simulated: bool = True  # whether `meta` mixes simulated rooms in with the recordings
+    init: Model | None = None  # whose weights to start from
     checkpoint: Checkpoint | None = None
+
+    def with_settings_of(self, model: Model) -> "Job":
+        settings = model.metadata["settings"]
+        keys = settings.keys() & {"sanitise", "domains", "moments"}
+        return replace(self, **{key: settings[key] for key in keys})
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,9 @@ td:first-child, th:first-child { text-align: left }
 </style>"""
 COLUMNS = {
     "accuracy": "Accuracy",
+    "majority": "Best constant answer",
+    "occupied_right": "Right when occupied",
+    "empty_right": "Right when empty",
     "mean_error": "Mean error",
     "rmse": "RMSE",
     "error_90": "90% of errors under",

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from csi_agent.common.label import Label, Position
+from csi_agent.common.label import STILL, Label, Position
 from csi_agent.input.simulator import Simulation
 from csi_agent.sensing.arrivals import Arrivals
 from csi_agent.sensing.features.sample import Sample
@@ -95,6 +95,8 @@ def _drawn(task: str, seed: int, still: bool) -> tuple[Simulation, list[Scene]]:
         seed, RADIOS[seed % TRAINING_SEEDS % len(RADIOS)], (rng.uniform(5, 9), rng.uniform(4, 8))
     )
     spots = marks(room, 4, 2)
+    if task == "presence":
+        return room, [*walking(1), *walking(0), (Label(1, activity=STILL), spots[:1])]
     if task == "count":
         return room, standing(spots, 8, rng) if still else walking(8)
     return room, sectors(spots) if task == "zone" else pairs(spots, rng)[:10]

@@ -1,8 +1,9 @@
 """Teaches a method one room and scores its answers, in the same way for every method."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, permutations
+from itertools import chain, islice, permutations
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,16 @@ from csi_training.recordings import Recording
 
 BLOCK_S, GRACE_S = 30, 10
 TEST_PACKETS = 100  # of each recording, when single packets are scored
+# How a summary words each score.
+SCORES = {
+    "accuracy": "accuracy {:.3f}",
+    "majority": "the best constant answer {:.3f}",
+    "occupied_right": "right when occupied {:.3f}",
+    "empty_right": "when empty {:.3f}",
+    "mean_error": "mean error {:.2f}",
+    "rmse": "RMSE {:.2f}",
+    "error_90": "90% of errors under {:.2f}",
+}
 
 Outcome = tuple[Any, Any]  # the truth, and the answer or None
 
@@ -34,25 +45,36 @@ def outcomes(
     method: Method, head: Head, test: Sequence[Recording], task: str, unit: str = "second"
 ) -> list[Outcome]:
     asked = [recording for recording in test if truth(recording.label, task) is not None]
-    answers = _streamed if unit == "second" else _one_by_one
-    return [
-        (truth(recording.label, task), getattr(answer, "positions" if task == "position" else task))
-        for recording, answer in answers(method, head, asked)
-    ]
+    if unit == "packet":
+        answers = _one_by_one(method, head, asked)
+    elif task == "presence":  # Nobody vanishes without walking out, so each starts afresh.
+        answers = chain.from_iterable(_streamed(method, head, [r]) for r in asked)
+    else:
+        answers = _streamed(method, head, _shuffled_blocks(asked))
+    return [(truth(recording.label, task), _said(answer, task)) for recording, answer in answers]
 
 
 def figures(scored: Sequence[Outcome], task: str) -> dict[str, Any]:
-    """A missing answer scores as the worst that could have been given."""
+    """With a single true value a constant answer would be perfect, so the scores are None."""
+    found = {"answers": len(scored), "missing": sum(answer is None for _, answer in scored)}
     truths = sorted({true for true, _ in scored})
-    found: dict[str, Any] = {
-        "answers": len(scored),
-        "missing": sum(answer is None for _, answer in scored),
-    }
+    measured = _measured(scored, truths, task)
+    unearned = SCORES.keys() & measured if len(truths) < 2 else ()
+    return found | measured | dict.fromkeys(unearned)
+
+
+def summary(found: dict[str, Any]) -> str:
+    words = [text.format(found[key]) for key, text in SCORES.items() if found.get(key) is not None]
+    return ", ".join(words) or "no score: the test holds only one true value"
+
+
+def _measured(scored: Sequence[Outcome], truths: list, task: str) -> dict[str, Any]:
+    """A missing answer scores as the worst that could have been given."""
     if task == "position":
         spots = np.concatenate(truths)
         apart = [_apart(true, answer, spots) for true, answer in scored]
         errors = [distances.mean() for distances in apart]  # equation 42
-        return found | {
+        return {
             "rmse": float(np.sqrt(np.mean([np.square(d).mean() for d in apart]))),  # equation 41
             "error_90": float(np.percentile(errors, 90)),
             "error_percentiles": np.percentile(errors, np.arange(101)).round(4).tolist(),
@@ -62,31 +84,39 @@ def figures(scored: Sequence[Outcome], task: str) -> dict[str, Any]:
     for true, answer in scored:
         if answer is not None:
             confusion[classes.index(true), classes.index(answer)] += 1
-    found |= {
+    totals = Counter(true for true, _ in scored)
+    found = {
         "accuracy": float(confusion.trace() / len(scored)),
+        "majority": max(totals.values()) / len(scored),
         "classes": classes,
         "confusion": confusion.tolist(),
     }
     if task == "count":
         off = [max(n, truths[-1] - n) if got is None else abs(got - n) for n, got in scored]
         found |= {"mean_error": float(np.mean(off)), "rmse": float(np.mean(np.square(off)) ** 0.5)}
+    if task == "presence":
+        for key, true in (("occupied_right", True), ("empty_right", False)):
+            found[key] = scored.count((true, true)) / max(totals[true], 1)
     return found
 
 
-def summary(found: dict[str, Any]) -> str:
-    if "error_90" in found:
-        return f"RMSE {found['rmse']:.2f}, 90% of errors under {found['error_90']:.2f}"
-    error = f", mean error {found['mean_error']:.2f}" if "mean_error" in found else ""
-    return f"accuracy {found['accuracy']:.3f}{error}"
+def _said(answer: Answer, task: str) -> Any:
+    if task == "presence":
+        return None if answer.count is None else answer.count > 0
+    return getattr(answer, "positions" if task == "position" else task)
+
+
+def _shuffled_blocks(test: Sequence[Recording]) -> list[Recording]:
+    """So that the label keeps changing."""
+    blocks = [r[at : at + BLOCK_S] for r in test for at in range(0, len(r.seconds), BLOCK_S)]
+    return [blocks[index] for index in np.random.default_rng(0).permutation(len(blocks))]
 
 
 def _streamed(
-    method: Method, head: Head, test: Sequence[Recording]
+    method: Method, head: Head, blocks: Sequence[Recording]
 ) -> Iterator[tuple[Recording, Answer]]:
-    """Blocks in a shuffled order make one stream, in which the label keeps changing."""
-    blocks = [r[at : at + BLOCK_S] for r in test for at in range(0, len(r.seconds), BLOCK_S)]
+    """One tracker hears the blocks in turn. The start of each is not scored."""
     grace = min(GRACE_S, max(len(block.seconds) for block in blocks) * 2 // 3)
-    blocks = [blocks[index] for index in np.random.default_rng(0).permutation(len(blocks))]
     stream = [(block, at, second) for block in blocks for at, second in enumerate(block.seconds)]
     tracker = method.tracker(head)
     features = each_second(method, (second for _, _, second in stream))

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from csi_agent.errors import UserError
 from csi_agent.estimating.methods import METHODS
-from csi_agent.model import Model
+from csi_agent.model import Model, seen
 from csi_agent.teaching.site import store
 from csi_training import files
 from csi_training.job import Job, Trained
@@ -30,8 +31,12 @@ TUNABLE = [
 def train(job: Job) -> Trained:
     torch.manual_seed(job.seed)
     trained = import_module(TRAINERS[METHODS[job.method][0]]).train(job)
-    origin = {"data": "simulator" if job.recordings is None else "recordings", "seed": job.seed}
-    training = origin | trained.metadata.get("training", {})
+    training: dict[str, Any] = {"data": _data(job), "seed": job.seed}
+    training |= trained.metadata.get("training", {})
+    if job.init:
+        earlier = {k: v for k, v in job.init.metadata["training"].items() if k != "seen"}
+        training["started_from"] = earlier | {"digest": job.init.digest}
+    training["seen"] = _seen(job.recordings or (), job.init)
     return trained.stating(method=job.method, training=training)
 
 
@@ -51,7 +56,7 @@ def fine_tune(model: Model, taught: Sequence[Recording]) -> Model:
     torch.manual_seed(0)
     tuned = import_module(TRAINERS[METHODS[method][0]]).fine_tune(model, taught)
     training = model.metadata["training"] | {"fine_tuned_from": model.digest}
-    return tuned.stating(training=training).int8()
+    return tuned.stating(training=training | {"seen": _seen(taught, model)}).int8()
 
 
 def tune_to_site(model: Path, folder: Path, out: Path) -> None:
@@ -59,3 +64,15 @@ def tune_to_site(model: Path, folder: Path, out: Path) -> None:
     with store.reading(folder) as site:
         taught = [Recording(t.label, list(filter(None, site.seconds(t)))) for t in site.visits]
     files.replace(out, fine_tune(Model.load(model), taught).content)
+
+
+def _data(job: Job) -> str:
+    if job.recordings is None:
+        return "simulator"
+    return "both" if job.method == "meta" and job.simulated else "recordings"
+
+
+def _seen(recordings: Sequence[Recording], earlier: Model | None) -> list[str]:
+    """What a model has been trained on, with all that the model before it was."""
+    inherited = seen.trained_on(earlier) if earlier else set()
+    return sorted(inherited.union(*(seen.to_remember(r.seconds) for r in recordings)))

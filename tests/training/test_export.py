@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import torch
@@ -9,6 +11,7 @@ from csi_agent.model.executor import Executor
 from csi_agent.model.graph import read_graph
 from csi_agent.model.runtime import open_runtime
 from csi_training.export import export
+from csi_training.export.restore import restore
 from csi_training.papers import cnn, dense
 
 ABOUT = {"method": "meta", "front_end": "window", "tasks": ["count"]}
@@ -44,10 +47,18 @@ def test_a_small_channel_keeps_its_precision_beside_a_large_one():
     assert np.abs(weights.data).max(1).tolist() == [127, 127]
 
 
-def test_fine_tuning_starts_from_the_network_in_the_file():
-    model, x, y = exported("cnn")
-    restored = cnn._restored(model, "zone")(torch.from_numpy(x)).detach().numpy()
-    assert np.std(restored - y) < 0.05 * y.std()
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_new_network_takes_the_weights_in_the_file(name):
+    model, x, y = exported(name)
+    restore(network := NETWORKS[name][0](), model)
+    assert np.std(network(torch.from_numpy(x)).detach().numpy() - y) < 0.05 * y.std()
+
+
+@pytest.mark.parametrize("widths", [(20, 5), (21, 30, 5), (20, 30, 6)])
+def test_the_weights_of_another_network_are_refused(widths):
+    other = nn.Sequential(*(nn.Linear(*pair) for pair in pairwise(widths)))
+    with pytest.raises(UserError, match="another network"):
+        restore(other, exported("dense")[0])
 
 
 def test_the_file_keeps_its_metadata_and_arrays(tmp_path):

@@ -6,6 +6,7 @@ from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from csi_agent.input.simulator import Simulation
 from csi_training import scenes, trainers
+from csi_training.export.restore import restore
 from csi_training.job import Job
 from csi_training.papers import cnn, maml
 from csi_training.papers.examples import losses
@@ -57,6 +58,7 @@ def test_fine_tuning_changes_the_layers_that_the_paper_says(monkeypatch, method,
     monkeypatch.setattr(cnn, "TUNING_STEPS", 3)
     room = scenes.visit(Simulation(1), scenes.walking(1), 2)
     model = trainers.train(Job(method, recordings=room, steps=1)).int8()
-    before, after = cnn._restored(model, "count"), cnn.fine_tune(model, room).network
+    restore(before := cnn.Cnn("count"), model)
+    after = cnn.fine_tune(model, room).network
     pairs = zip(before.weighted(), after.weighted(), strict=True)
     assert [not torch.equal(a.weight, b.weight) for a, b in pairs] == changed

@@ -11,11 +11,26 @@ def test_a_missing_count_is_the_worst_answer():
     assert found["confusion"] == [[1, 0, 0, 0], [0, 0, 1, 0], [0, 0, 0, 0], [0, 0, 0, 1]]
 
 
+def test_one_true_value_earns_no_score():
+    for scored, task in (([(1, 1)] * 3, "count"), ([(((0, 0),), ((0, 0),))], "position")):
+        found = scoring.figures(scored, task)
+        assert {found.get(key) for key in scoring.SCORES} == {None}
+        assert scoring.summary(found).startswith("no score")
+
+
+def test_presence_shows_what_always_occupied_would_hide():
+    found = scoring.figures([(True, True)] * 3 + [(False, True)], "presence")
+    assert scoring.summary(found) == (
+        "accuracy 0.750, the best constant answer 0.750, right when occupied 1.000, "
+        "when empty 0.000"
+    )
+
+
 def test_position_errors_follow_the_paper_in_either_order():
-    true = ((0, 0), (10, 0))
-    found = scoring.figures([(true, ((10, 3), (0, 4)))], "position")
+    true, mirrored = ((0, 0), (10, 0)), ((10, 0), (0, 0))
+    found = scoring.figures([(true, ((10, 3), (0, 4))), (mirrored, ((10, 3), (0, 4)))], "position")
     assert (found["error_90"], found["rmse"]) == pytest.approx((3.5, 12.5**0.5))
-    assert scoring.figures([(true, ((0, 0),))], "position")["rmse"] == 10
+    assert scoring.figures([(true, ((0, 0),)), (mirrored, None)], "position")["rmse"] == 10
 
 
 def test_users_names_stay_text_on_the_page():

@@ -3,13 +3,13 @@
 import argparse
 import json
 import sys
-import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from csi_agent.cli.status import printable
 from csi_agent.cli.train import check_folder
@@ -17,8 +17,9 @@ from csi_agent.common.label import Label
 from csi_agent.errors import UserError
 from csi_agent.estimating import methods
 from csi_agent.estimating.contract import Method
+from csi_agent.model import seen
+from csi_agent.report import Report
 from csi_agent.sensing import recorded
-from csi_agent.sensing.features.sample import Sample
 from csi_agent.sensing.receiver import Receivers
 from csi_agent.serving.room import Room
 from csi_agent.teaching import labels_table
@@ -38,11 +39,12 @@ def run(args: argparse.Namespace) -> None:
         raise UserError(f"the recordings of {args.data} have no seconds to score")
     found = _figures(tallies) | {"only_taught_seconds": not scores.unseen}
     _print(found)
+    learned = "the site was taught from" + " or the model was trained on" * scores.trained_on
     if not scores.unseen:
-        print("The site was taught from all of these seconds, so this flatters it.")
+        print(f"These are all seconds that {learned}, so this flatters it.")
     elif taught := sum(tally.seconds for tally in scores.taught.values()):
-        print(f"Left out {taught} seconds that the site was taught from.")
-        print("The rest of those recordings still flatters it: later visits tell more.")
+        print(f"Left out {taught} seconds that {learned}.")
+        print("The rest of a taught recording still flatters it: later visits tell more.")
     check_folder(args.out)
     about = {"format": FORMAT, "data": str(args.data), "site": str(args.site)}
     (args.out / "confusion.json").write_text(json.dumps(about | found, indent=1))
@@ -85,37 +87,39 @@ def _letters(number: int) -> str:
     return (_letters(number // 26 - 1) if number >= 26 else "") + chr(ord("A") + number % 26)
 
 
-class Scores(NamedTuple):
-    """Seconds that the site was taught from are kept apart, since they would flatter it."""
+@dataclass
+class Scores:
+    """Seconds that the site or the model learned from are kept apart, since they would flatter."""
 
-    unseen: dict[Label, Tally]
-    taught: dict[Label, Tally]
+    unseen: dict[Label, Tally] = field(default_factory=dict)
+    taught: dict[Label, Tally] = field(default_factory=dict)
+    trained_on: bool = False  # whether the model knew any of the recordings
 
 
 def _score(path: Path, method: Method, recordings: Iterable[Recording]) -> Scores:
     with store.reading(path) as site:
         contents = site.manifest.contents
-        seconds = (second for visit in site.visits for second in site.seconds(visit))
-        taught = {_mark(sample) for second in seconds for sample in second.values()}
-    room, scores = Room(method, path), Scores({}, {})
+        taught = seen.hashes(second for visit in site.visits for second in site.seconds(visit))
+    room, scores, trained = Room(method, path), Scores(), seen.trained_on(method.model)
     for recording in recordings:
-        room.start_over()
-        receivers, label, answers = Receivers(method), contents.spelled(recording.label), []
-        for t, heard in recorded.seconds(recorded.captures(recording.paths)):
-            observations = receivers.observe(heard, room.wanted)
-            report = room.step(t, observations)
-            if any(seen.packets for seen in observations.values()):
-                marks = {_mark(seen.sample) for seen in observations.values() if seen.sample}
-                answers.append(
-                    (scores.unseen if marks.isdisjoint(taught) else scores.taught, report)
-                )
-        for tallies, report in answers[grace_s(len(answers)) :]:
+        label, answers = contents.spelled(recording.label), list(_answers(room, recording))
+        known = any(trained & hashes for hashes, _ in answers)
+        scores.trained_on |= known
+        for hashes, report in answers[grace_s(len(answers)) :]:
+            tallies = scores.taught if known or taught & hashes else scores.unseen
             if label not in tallies:
                 tallies[label] = Tally(label, contents.labels)
             tallies[label].add(report)
     return scores
 
 
-def _mark(sample: Sample) -> tuple[int, int]:
-    """Adding 0 makes -0.0 into 0.0, as storing it does."""
-    return zlib.crc32(sample.t.tobytes()), zlib.crc32((sample.csi + 0).tobytes())
+def _answers(room: Room, recording: Recording) -> Iterator[tuple[set[str], Report]]:
+    """For each second that has packets, its samples' hashes and its report."""
+    room.start_over()
+    receivers = Receivers(room.method)
+    for t, heard in recorded.seconds(recorded.captures(recording.paths)):
+        observations = receivers.observe(heard, room.wanted)
+        report = room.step(t, observations)
+        if any(each.packets for each in observations.values()):
+            samples = {name: each.sample for name, each in observations.items() if each.sample}
+            yield seen.hashes([samples]), report

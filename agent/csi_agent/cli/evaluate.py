@@ -5,7 +5,7 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from csi_agent.cli.train import add_job_arguments, at_least, check_folder, training
+from csi_agent.cli.train import add_job_arguments, at_least, check_folder, job_of, training
 from csi_agent.errors import UserError
 from csi_agent.estimating.methods import METHODS
 from csi_agent.model import Model
@@ -80,7 +80,7 @@ def _compare(args: argparse.Namespace) -> None:
     models = {"shipped": Model.load()} | {str(path): Model.load(path) for path in args.model}
     jobs = {}
     for name in args.method or [name for name in METHODS if name != "meta" and not args.model]:
-        job = jobs[name] = training("job").Job(name, args.task, steps=args.steps, seed=args.seed)
+        job = jobs[name] = job_of(name, args)
         if args.raw and METHODS[name][0] == "papers.cnn":
             jobs[f"{name} (raw)"] = replace(job, sanitise=False)
     if args.unit == "packet":
@@ -92,7 +92,7 @@ def _compare(args: argparse.Namespace) -> None:
             )
     check_folder(args.out)
 
-    split, folds = evaluation.folds(args.data, args.task)
+    split, folds = evaluation.folds(args.data, args.task, models.values())
     print(f"split: {split}", flush=True)
     protocols = [
         evaluation.Protocol(args.task, samples, args.unit, args.fine_tune)
@@ -109,5 +109,6 @@ def _compare(args: argparse.Namespace) -> None:
     files.replace(args.out / "evaluation.html", training("page").render(found).encode())
     for result in found["results"]:
         if result["samples"] == max(args.samples):
-            print(f"{result['method']:16} {training('scoring').summary(result)}")
+            mixed = f" (trained on {evaluation.DATA['both']})" * (result["trained_on"] == "both")
+            print(f"{result['method']:16} {training('scoring').summary(result)}{mixed}")
     print(f"wrote evaluation.json and evaluation.html in {args.out}")

@@ -3,16 +3,21 @@
 import argparse
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from csi_agent.errors import UserError
+from csi_agent.estimating import methods
 from csi_agent.estimating.methods import METHODS
+from csi_agent.model import Model
 from csi_agent.sensing.features.moments import DOMAINS, MOMENTS
 
 EXTRA = ("torch", "matplotlib", "ai_edge_litert")
+TASKS = ("count", "presence", "zone", "position")
 # An option -> the modules whose methods take it.
 ONLY_FOR = {
     "no_sanitise": ("papers.cnn",),
@@ -25,7 +30,8 @@ def training(module: str) -> ModuleType:
     if missing := [package for package in EXTRA if not find_spec(package)]:
         raise UserError(
             f"this needs the train extra (missing: {', '.join(missing)}). Install it with "
-            "`pip install '.[train]'` in a checkout, on a PC if this device is small."
+            "`pip install '.[train]'` in a checkout, on a PC if this device is small. "
+            "docs/training.md says how to leave out 5 GB of CUDA."
         )
     return import_module(f"csi_training.{module}")
 
@@ -41,15 +47,24 @@ def at_least(low: int) -> Callable[[str], int]:
 
 def add_job_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--task", choices=("count", "zone", "position"), default="count", help="default: count")
+    add("--task", choices=TASKS, default="count", help="default: count")
     add("--data", type=Path, metavar="labels.csv", help="your recordings (default: the simulator)")
     add("--steps", type=at_least(1), metavar="N", help="training steps (default: the method's own)")
     add("--seed", type=at_least(0), default=0, metavar="N", help="default: 0")
+    add("--no-simulated", action="store_true", help="meta: mix no simulated rooms in with --data")
+
+
+def job_of(method: str, args: argparse.Namespace) -> Any:
+    if args.no_simulated and not args.data:
+        raise UserError("--no-simulated leaves nothing to train on; give --data labels.csv too.")
+    options = {"steps": args.steps, "seed": args.seed, "simulated": not args.no_simulated}
+    return training("job").Job(method, args.task, **options)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--method", choices=METHODS, default="meta", help="default: meta")
+    add("--method", choices=METHODS, help="default: that of --init, or meta")
+    add("--init", metavar="FILE|shipped", help="start from this model's weights and settings")
     add("--out", type=Path, required=True, metavar="FILE", help="the .tflite file to write")
     add_job_arguments(parser)
     add("--no-sanitise", action="store_true", help="pretrain, transfer, maml: use raw CSI")
@@ -59,23 +74,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    init = _initial_model(args) if args.init else None
+    method = init.metadata["method"] if init else args.method or "meta"
     for option, modules in ONLY_FOR.items():
-        if getattr(args, option) and METHODS[args.method][0] not in modules:
+        if getattr(args, option) and METHODS[method][0] not in modules:
             takers = ", ".join(name for name, (module, _) in METHODS.items() if module in modules)
-            raise UserError(f"--{option.replace('_', '-')} is for {takers}, not {args.method}.")
+            raise UserError(f"--{option.replace('_', '-')} is for {takers}, not {method}.")
     check_model_path(args.out)
-    evaluation = training("evaluation")
-    job = training("job").Job(
-        args.method,
-        args.task,
-        steps=args.steps,
-        seed=args.seed,
+    job = replace(
+        job_of(method, args),
+        init=init,
         sanitise=not args.no_sanitise,
         domains=(args.domain,) if args.domain else tuple(DOMAINS),
         moments=(args.moment,) if args.moment else MOMENTS,
     )
-    for line in evaluation.train_and_check(job, args.data, args.out):
+    job = job.with_settings_of(init) if init else job
+    for line in training("evaluation").train_and_check(job, args.data, args.out):
         print(line, flush=True)
+
+
+def _initial_model(args: argparse.Namespace) -> Model:
+    model = methods.load(None if args.init == "shipped" else args.init).model
+    method = model.metadata["method"]
+    if METHODS[method][0] == "papers.distributions":
+        raise UserError(f"{model.name} is a {method} model, which has no weights to start from.")
+    if args.method not in (None, method) or any(getattr(args, option) for option in ONLY_FOR):
+        raise UserError(
+            f"--init takes the method ({method}) and its settings from {model.name}; leave out "
+            "--method, --no-sanitise, --domain and --moment."
+        )
+    return model
 
 
 def check_model_path(path: Path) -> None:

@@ -25,6 +25,9 @@ class Model:
         self.name = name
         self._lock = threading.Lock()  # A site may be fitted while another thread tracks.
 
+    def __repr__(self) -> str:
+        return f"<Model {self.digest[:12]}>"
+
     @classmethod
     def load(cls, path: Path | str | None = None) -> "Model":
         """Open a model file, or (None) the shipped one."""

@@ -1,7 +1,7 @@
 """Our default method: presence, and embeddings that are meta-trained on what sites teach."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
@@ -15,7 +15,7 @@ from csi_agent.common.label import STILL, WALKING
 from csi_agent.estimating.meta.tuning import Tuning
 from csi_training import loop
 from csi_training.job import Job, Trained
-from csi_training.meta import crowds, days, embedding, presence
+from csi_training.meta import crowds, days, embedding, presence, resume
 from csi_training.meta.embedding import Curve
 from csi_training.meta.presence import Filter
 from csi_training.meta.rooms import any_of
@@ -26,10 +26,13 @@ Sets = Sequence[Sequence[T]]  # simulated rooms, then any recorded ones
 
 STEPS = 1200  # More learns the simulator better, and real rooms no better.
 DAYS_PER_STEP = 2
+RATE = 3e-3
 MEMBERS = 3  # Runs differ in real rooms, so the outputs of several are averaged.
 CURVE_STEPS = 481  # at most: training an embedding for longer fits real rooms worse
 SPELLS_PER_STEP, EPISODES_PER_STEP = 48, 32
 RECORDED_SHARE = 0.2  # of the days, and of each step's spells and episodes
+# From a model's weights: fewer and smaller steps, with more of the recordings in each.
+RESUMED_STEPS, RESUMED_RATE, RESUMED_SHARE = 100, 5e-4, 0.5
 INPUT_LIMIT = 2.5  # A rare outlier should not set the int8 range.
 
 # Each prior: its tower, activity, learning rate, whether its radios have several antennas, and its
@@ -43,78 +46,102 @@ CURVES = {
 
 def train(job: Job) -> Trained:
     """One model serves every task."""
-    steps, towers = job.steps or STEPS, embedders()
-    arrays: dict[str, Any] = {}
-    for index, (name, (tower, activity, rate, several, share)) in enumerate(CURVES.items()):
-        simulate = partial(crowds.simulated, still=activity == STILL, several_antennas=several)
-        simulated = _made(f"{name} crowds", simulate, [job.seed, index], int(share * steps) + 4)
-        own = crowds.recorded(job.recordings or (), activity, job.seed)
-        own = [room for room in own if activity == STILL or (room.links > 1) == several]
-        prior = _train_curve(towers[tower], [simulated, own], activity, rate, job)
-        arrays |= {f"{name}.{part}": x.detach() for part, x in vars(prior).items()}
+    steps, rate = (RESUMED_STEPS, RESUMED_RATE) if job.init else (STEPS, RATE)
+    steps = job.steps or steps
+    towers = resume.fixed_embedders(job.init) if job.init else embedders()
+    arrays = (job.init.arrays if job.init else {}) | _train_curves(towers, steps, job)
 
-    sets = [_made("days", days.simulated, [job.seed, len(CURVES)], DAYS_PER_STEP * steps), []]
+    count = DAYS_PER_STEP * steps
+    sets = [_made("days", days.simulated, len(CURVES), count, job), []]
     if links := days.links_of(job.recordings or ()):
-        seeds = (
-            [job.seed, len(CURVES) + 1, i] for i in range(int(RECORDED_SHARE * len(sets[0])) + 1)
-        )
+        recorded = int(_recorded_share(job) * count) + 1
+        seeds = ([job.seed, len(CURVES) + 1, i] for i in range(recorded))
         loop.say("playing days over the recordings")
         sets[1] = [days.recorded(seed, links[seed[-1] % len(links)]) for seed in seeds]
-    learners: Any = nn.ModuleList(Filter(Sensing()) for _ in range(MEMBERS))
+    fresh = (Filter(Sensing()) for _ in range(MEMBERS))
+    learners: Any = nn.ModuleList([resume.ResumedFilter(job.init)] if job.init else fresh)
 
     def spells(rng: np.random.Generator, count: int = SPELLS_PER_STEP) -> presence.Spells:
-        return presence.draw(rng, _some(rng, sets, count))
+        return presence.draw(rng, _some(rng, sets, count, job))
 
     def loss(rng: np.random.Generator) -> torch.Tensor:
         return torch.stack([learner.loss(spells(rng)) for learner in learners]).mean()
 
     options: Any = {"seed": job.seed, "weight_decay": 0.3, "checkpoint": job.checkpoint}
-    loop.optimise(learners, loss, steps=steps, rate=3e-3, **options)
+    loop.optimise(learners, loss, steps=steps, rate=rate, **options)
     learners.requires_grad_(False)
     for embedder in towers.values():
-        _scale(embedder, 1 / OUTPUT_SCALE)
+        _scale(embedder.requires_grad_(False), 1 / OUTPUT_SCALE)
     typical = learners[0].roll(spells(np.random.default_rng(job.seed), min(steps, 200))).rows
     metadata = {
         "method": "meta",
         "front_end": "window",
-        "tasks": ["count", "zone", "position"],
+        "tasks": ["count", "presence", "zone", "position"],
         "training": {"steps": steps, "simulated_days": len(sets[0]), "recorded_days": len(sets[1])},
         "settings": {"output_scale": OUTPUT_SCALE, "tuning": Tuning().table()},
     }
+    if job.init:
+        metadata["settings"] = job.init.metadata["settings"]
     calibration = typical.flatten(0, 1).clamp(-INPUT_LIMIT, INPUT_LIMIT)
     arrays["start"] = torch.stack([learner.start for learner in learners]).mean(0)
     network = Towers([learner.sensing for learner in learners], **towers)
     return Trained(network, calibration, metadata, arrays)
 
 
-def _train_curve(tower: Any, sets: Sets, activity: str, rate: float, job: Job) -> Any:
+def _train_curves(towers: Mapping[str, Any], steps: int, job: Job) -> dict[str, Any]:
+    """Each prior's arrays. Of a model's own, only those that the recordings bear on."""
+    arrays: dict[str, Any] = {}
+    for index, (name, (tower, activity, rate, several, share)) in enumerate(CURVES.items()):
+        own = crowds.recorded(job.recordings or (), activity, job.seed)
+        own = [room for room in own if activity == STILL or (room.links > 1) == several]
+        if job.init and not own:
+            continue
+        # Left free to bend, the sitters' curve turns round between one and two, and parts neither.
+        curve = Curve(towers[tower], bends=activity != STILL)
+        if job.init:
+            resume.start_curve(curve, job.init, name)
+        simulate = partial(crowds.simulated, still=activity == STILL, several_antennas=several)
+        sets = [_made(f"{name} crowds", simulate, index, int(share * steps) + 4, job), own]
+        if any(sets):
+            _train_curve(curve, sets, activity, rate, job)
+        else:
+            loop.say(f"warning: the recordings have no {name} crowds, so that count is untrained")
+        arrays |= {f"{name}.{part}": x.detach() for part, x in vars(curve.prior()).items()}
+    return arrays
+
+
+def _train_curve(curve: Curve, sets: Sets, activity: str, rate: float, job: Job) -> None:
     def episodes(rng: np.random.Generator, count: int = EPISODES_PER_STEP) -> embedding.Episodes:
         # Sitters' level says nothing of their count until some are taught.
-        return embedding.draw(rng, _some(rng, sets, count), least_taught=int(activity == STILL))
+        rooms = _some(rng, sets, count, job)
+        return embedding.draw(rng, rooms, least_taught=int(activity == STILL))
 
-    # Left free to bend, the sitters' curve turns round between one and two, and parts neither.
-    curve, steps = (
-        Curve(tower, bends=activity != STILL),
-        min(CURVE_STEPS, 10 * (job.steps or STEPS)),
-    )
+    steps, tower = min(CURVE_STEPS, 10 * (job.steps or STEPS)), curve.tower
     options: Any = {"steps": steps, "rate": rate, "seed": job.seed, "weight_decay": 0.1}
     loop.optimise(curve, lambda rng: curve.loss(episodes(rng)), **options)
     if tower[-1].weight.requires_grad:
         tower.requires_grad_(False)
         _scale(tower, 1 / curve.noise(episodes(np.random.default_rng(job.seed), 300)))
-    return curve.prior()
 
 
-def _made(what: str, make: Callable[[list[int]], T], seed: list[int], count: int) -> list[T]:
+def _made(what: str, make: Callable[[list[int]], T], kind: int, count: int, job: Job) -> list[T]:
     """Each from a seed of its own, so that the number of cores changes nothing."""
+    if not job.simulated:
+        return []
     loop.say(f"simulating {count} rooms for {what}")
     with ProcessPoolExecutor(os.cpu_count(), get_context("fork")) as pool:
-        return list(pool.map(make, ([*seed, index] for index in range(count)), chunksize=4))
+        return list(pool.map(make, ([job.seed, kind, i] for i in range(count)), chunksize=4))
 
 
-def _some(rng: np.random.Generator, sets: Sets[T], count: int) -> list[T]:
+def _recorded_share(job: Job) -> float:
+    if not job.simulated:
+        return 1
+    return RESUMED_SHARE if job.init else RECORDED_SHARE
+
+
+def _some(rng: np.random.Generator, sets: Sets[T], count: int, job: Job) -> list[T]:
     simulated, recorded = sets
-    own = int(RECORDED_SHARE * count) if recorded else 0
+    own = int(_recorded_share(job) * count) if recorded else 0
     chosen = [simulated] * (count - own) + [recorded] * own
     return [any_of(rng, rooms) for rooms in chosen]
 

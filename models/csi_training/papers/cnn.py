@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from csi_agent.estimating.papers.receivers import always_heard
 from csi_agent.estimating.papers.voting import truth
 from csi_agent.model import Model
-from csi_agent.model.graph import read_graph
 from csi_agent.sensing.features.packet import LINKS, TONES, PacketFrontEnd
+from csi_training.export.restore import restore
 from csi_training.job import Job, Trained
 from csi_training.papers import examples, maml
 from csi_training.papers.examples import Examples
@@ -58,8 +58,7 @@ class Cnn(nn.Module):
 def train(job: Job) -> Trained:
     steps = job.steps or STEPS[job.method]
     rooms = _examples(job, steps)
-    network = Cnn(job.task)
-    output = torch.zeros(UNITS + 1, max(room.outputs for room in rooms))
+    network, output = _start(job, rooms)
     if job.method == "maml":
         learner = maml.Learner(network, output)
         maml.meta_train(learner, rooms, job, steps)
@@ -78,11 +77,9 @@ def train(job: Job) -> Trained:
 def fine_tune(model: Model, taught: Sequence[Recording]) -> Trained:
     """All layers by Adam (pretrain), the dense ones by Adam (transfer), or all by SGD (maml)."""
     about = model.metadata
-    job = Job(about["method"], about["tasks"][0], taught, sanitise=about["settings"]["sanitise"])
+    job = Job(about["method"], about["tasks"][0], taught, init=model).with_settings_of(model)
     rooms = _examples(job, TUNING_STEPS)
-    network = _restored(model, job.task)
-    output = torch.tensor(model.arrays["output"])
-    output = nn.functional.pad(output, (0, max(room.outputs for room in rooms)))
+    network, output = _start(job, rooms)
     if job.method == "maml":
         maml.adapt(maml.Learner(network, output), rooms, TUNING_STEPS)
     else:
@@ -107,15 +104,11 @@ def _examples(job: Job, steps: int) -> list[Examples]:
     return found
 
 
-def _restored(model: Model, task: str) -> Cnn:
-    """The float network that a file's int8 weights stand for."""
-    network, graph = Cnn(task), read_graph(model.content)
-    stored = [op.inputs[1:] for op in graph.operators if op.name in ("CONV_2D", "FULLY_CONNECTED")]
-    for layer, indices in zip(network.weighted(), stored, strict=True):
-        weight, bias = (
-            torch.tensor(np.asarray(tensor.data).T * tensor.scale, dtype=torch.float32)
-            for tensor in (graph.tensors[index] for index in indices)
-        )
-        weight = weight.permute(*reversed(range(weight.ndim))).movedim(-1, 1)
-        layer.load_state_dict({"weight": weight, "bias": bias})
-    return network
+def _start(job: Job, rooms: Sequence[Examples]) -> tuple[Cnn, Tensor]:
+    """The network, and an output layer that is wide enough for every room."""
+    network, output = Cnn(job.task), torch.zeros(UNITS + 1, 0)
+    if job.init:
+        restore(network, job.init)
+        output = torch.tensor(job.init.arrays["output"])
+    missing = max(room.outputs for room in rooms) - output.shape[1]
+    return network, nn.functional.pad(output, (0, max(missing, 0)))

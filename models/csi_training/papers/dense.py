@@ -10,6 +10,7 @@ from csi_agent.estimating.papers.ensemble import WIDTH, taught_windows
 from csi_agent.estimating.papers.voting import truth
 from csi_agent.model import Model
 from csi_agent.sensing.features.moments import MomentsFrontEnd
+from csi_training.export.restore import restore
 from csi_training.job import Job, Trained
 from csi_training.papers import examples
 from csi_training.papers.examples import Examples
@@ -85,6 +86,8 @@ def train(job: Job) -> Trained:
         truths = [truth(recording.label, job.task) for recording in room]
         rooms.append(Examples(list(zip(truths, inputs, strict=True))))
     network = Ensemble(kind, len(job.domains) * len(job.moments))
+    if job.init:
+        restore(network, job.init)
     output = torch.zeros(MEMBERS, kind.UNITS + 1, max(room.outputs for room in rooms))
     supervise(network, output, rooms, job, steps, RATE)
     return Trained(network, examples.calibration(rooms), metadata | {"training": {"steps": steps}})
@@ -93,6 +96,6 @@ def train(job: Job) -> Trained:
 def fine_tune(model: Model, taught: Sequence[Recording]) -> Trained:
     """The paper trains its ensembles in the room that they serve, from nothing."""
     about = model.metadata
-    views = {key: about["settings"][key] for key in ("domains", "moments")}
-    trained = train(Job(about["method"], about["tasks"][0], taught, TUNING_STEPS, **views))
+    job = Job(about["method"], about["tasks"][0], taught, TUNING_STEPS)
+    trained = train(job.with_settings_of(model))
     return Trained(trained.network, trained.calibration, about)

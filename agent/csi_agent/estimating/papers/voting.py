@@ -22,6 +22,8 @@ def truth(label: Label, task: str) -> Any:
     """What a label says about one task, or None. A zone alone means one person."""
     if task == "count":
         return label.people
+    if task == "presence":
+        return label.people > 0
     return label.zone if task == "zone" else tuple(sorted(label.positions)) or None
 
 
