@@ -89,8 +89,9 @@ def test_each_method_goes_from_training_to_counts(run, table, tmp_path, method):
     mixed = method == "meta"
     assert ("with simulated rooms mixed in" in said) == mixed
     assert Model.load(model).metadata["training"]["data"] == ("both" if mixed else "recordings")
-    floats, int8 = map(float, re.findall(r"^(?:float|int8) +accuracy ([\d.]+)", said, re.M))
-    assert abs(floats - int8) < 0.35
+    # Ours holds people who vanish without walking out, as they do between the blocks of a test.
+    least = 2 / 3 if mixed else 1
+    assert scores(said)["int8"] == scores(said)["float"] >= least
     assert list(tmp_path.iterdir()) == [model]
     teach(run, table, site, model)
     assert counts(run, table, site, model) == [0, 1, 2]
@@ -232,6 +233,7 @@ def test_evaluate_scores_every_method_on_the_same_answers(run, table, tmp_path, 
         (n, s) for n in names for s in (5, 10)
     }
     assert len({result["answers"] for result in results}) == 1
+    assert all(r["accuracy"] == 1 for r in results if r["method"] in ("shipped", "kl"))
     assert (tmp_path / "evaluation.html").read_text().count("<img") == 2
 
 
@@ -251,7 +253,9 @@ def test_real_rooms_are_left_out_in_turn_and_counted_well_above_chance(run, tmp_
     )
     found = json.loads((tmp_path / "evaluation.json").read_text())
     assert found["split"] == "leave one room out"
-    assert [result["accuracy"] > 0.4 for result in found["results"]] == [True] * 3
+    accuracy = {result["method"]: result["accuracy"] for result in found["results"]}
+    assert accuracy["shipped"] > 0.75
+    assert min(accuracy["gaussian"], accuracy["kl"]) > 0.5
 
 
 def test_rooms_and_takes_that_say_nothing_of_the_task_are_left_out(run, table, tmp_path):
