@@ -10,6 +10,7 @@ from csi_agent.errors import UserError
 from csi_agent.estimating import methods
 from csi_agent.estimating.papers.voting import truth
 from csi_agent.model import Model, seen
+from csi_agent.teaching.gathering import SAMPLES
 from csi_training import files, recordings, scenes, scoring, trainers
 from csi_training.job import FloatModel, Job, Trained
 from csi_training.loop import Checkpoint, say
@@ -17,7 +18,6 @@ from csi_training.recordings import Recording
 from csi_training.splits import Fold, split
 
 SIMULATED_ROOMS = 2
-SAMPLES = 50
 DATA = {  # A model's `training.data`, in words.
     "simulator": "simulated rooms",
     "recordings": "recordings",

@@ -34,6 +34,7 @@ COLUMNS = {
     "answers": "Answers",
     "missing": "Missing",
 }
+PLAIN_TEXT: Any = {"text.parse_math": False}  # A $ in a zone's name starts no formula.
 MARKERS = "osD^v<>PX*h"
 MAX_NUMBERED_CLASSES = 11  # Past this, a confusion matrix has no room for its figures.
 
@@ -46,11 +47,9 @@ def render(evaluation: dict[str, Any]) -> str:
         "Data": evaluation["data"],
         "Split": evaluation["split"],
         "A sample": f"one {unit}",
-        "On site": "networks are fine-tuned"
-        if evaluation["fine_tune"]
-        else "only heads are fitted",
+        "Networks": "fine-tuned on site" if evaluation["fine_tune"] else "left as they are",
     }
-    with matplotlib.rc_context({"text.parse_math": False}):  # Zone names are only text.
+    with matplotlib.rc_context(PLAIN_TEXT):
         curves = _image(_against_samples(results, unit))
         title, detail = (
             ("Position error", _error_cdf) if "error_90" in final[0] else ("Confusion", _confusions)
@@ -70,7 +69,7 @@ def render(evaluation: dict[str, Any]) -> str:
 
 def draw_confusion(result: Result, path: Path) -> None:
     side = min(3.5 + 0.25 * len(result["classes"]), 40)
-    with matplotlib.rc_context({"text.parse_math": False}):
+    with matplotlib.rc_context(PLAIN_TEXT):
         figure = Figure(figsize=(side, side), layout="constrained")
         _confusion(figure.add_subplot(), result)
         figure.savefig(path, dpi=120)

@@ -12,9 +12,10 @@ from csi_agent.estimating.contract import Answer, Head, Lesson, Method
 from csi_agent.estimating.papers.voting import truth
 from csi_agent.sensing.features.recent import each_second, featurise
 from csi_agent.sensing.features.sample import Sample
+from csi_agent.teaching.scoring import GRACE_S
 from csi_training.recordings import Recording
 
-BLOCK_S, GRACE_S = 30, 10
+BLOCK_S = 30
 TEST_PACKETS = 100  # of each recording, when single packets are scored
 # How a summary words each score.
 SCORES = {

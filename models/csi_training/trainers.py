@@ -55,8 +55,8 @@ def fine_tune(model: Model, taught: Sequence[Recording]) -> Model:
         )
     torch.manual_seed(0)
     tuned = import_module(TRAINERS[METHODS[method][0]]).fine_tune(model, taught)
-    training = model.metadata["training"] | {"fine_tuned_from": model.digest}
-    return tuned.stating(training=training | {"seen": _seen(taught, model)}).int8()
+    added = {"fine_tuned_from": model.digest, "seen": _seen(taught, model)}
+    return tuned.stating(training=model.metadata["training"] | added).int8()
 
 
 def tune_to_site(model: Path, folder: Path, out: Path) -> None:

@@ -6,7 +6,6 @@ import torch
 from torch import nn
 
 from csi_agent.errors import UserError
-from csi_agent.model import Model
 from csi_agent.model.executor import Executor
 from csi_agent.model.graph import read_graph
 from csi_agent.model.runtime import open_runtime
@@ -61,13 +60,9 @@ def test_the_weights_of_another_network_are_refused(widths):
         restore(other, exported("dense")[0])
 
 
-def test_the_file_keeps_its_metadata_and_arrays(tmp_path):
-    path, arrays = (
-        tmp_path / "new/m.tflite",
-        {"prior": torch.eye(2, requires_grad=True), "noise": 3},
-    )
-    export(nn.Identity(), torch.zeros(1, 1), ABOUT | {"settings": {"a": "é"}}, arrays, path)
-    model = Model.load(path)
+def test_the_file_keeps_its_metadata_and_arrays():
+    arrays = {"prior": torch.eye(2, requires_grad=True), "noise": 3}
+    model = export(nn.Identity(), torch.zeros(1, 1), ABOUT | {"settings": {"a": "é"}}, arrays)
     assert model.metadata == ABOUT | {"format": 1, "training": {}, "settings": {"a": "é"}}
     assert {k: v.tolist() for k, v in model.arrays.items()} == {
         "prior": [[1, 0], [0, 1]],
@@ -75,9 +70,8 @@ def test_the_file_keeps_its_metadata_and_arrays(tmp_path):
     }
 
 
-def test_a_diverged_network_is_not_written(tmp_path):
+def test_a_diverged_network_is_not_exported():
     layer = nn.Linear(2, 2)
     layer.weight.data[0, 0] = np.nan
     with pytest.raises(UserError, match="diverged"):
-        export(layer, torch.ones(1, 2), ABOUT, path=tmp_path / "m.tflite")
-    assert not list(tmp_path.iterdir())
+        export(layer, torch.ones(1, 2), ABOUT)

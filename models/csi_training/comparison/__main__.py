@@ -20,11 +20,11 @@ from csi_training.loop import say
 
 
 def tables(data: Path) -> dict[str, tuple[list[Setup], list[Row]]]:
-    first = rows.ours() + rows.meta_paper()
-    every = first + rows.distributions() + rows.ensemble_heads()
+    first = rows.OURS + rows.meta_paper()
+    every = first + rows.DISTRIBUTIONS + rows.ENSEMBLE_HEADS
     return {
-        "real": (setups.real(data), every + rows.ensembles() + rows.cnn_heads()),
-        "dense": (setups.dense_paper(), every + rows.ensembles() + rows.dense_domains()),
+        "real": (setups.real(data), every + rows.TUNED_ENSEMBLES + rows.CNN_HEADS),
+        "dense": (setups.dense_paper(), every + rows.TUNED_ENSEMBLES + rows.dense_domains()),
         "count": (setups.meta_paper("count"), every),
         "zone": (setups.meta_paper("zone"), every),
         "position": (setups.meta_paper("position"), list(filter(_locates, first))),

@@ -21,8 +21,14 @@ class Row:
         return self.job.method if self.job else "meta"
 
 
-def ours() -> list[Row]:
-    return [Row("**`meta` (ours)**")]
+OURS = [Row("**`meta` (ours)**")]
+DISTRIBUTIONS = [Row(f"`{method}`", Job(method)) for method in ("gaussian", "kl")]
+TUNED_ENSEMBLES = [Row(f"`{method}`", Job(method), fine_tune=True) for method in ENSEMBLES]
+ENSEMBLE_HEADS = [Row(f"`{method}`, head only", Job(method)) for method in ENSEMBLES]
+CNN_HEADS = [
+    *(Row(f"`{m}`, head only", Job(m, steps=CNN_STEPS[m])) for m in ("pretrain", "maml")),
+    Row("the CNN untrained, head only", Job("pretrain", steps=1)),
+]
 
 
 def meta_paper() -> list[Row]:
@@ -31,23 +37,6 @@ def meta_paper() -> list[Row]:
     rows = [Row(name, job, fine_tune=True) for name, job in jobs.items()]
     jobs |= {f"{name}, raw": replace(job, sanitise=False) for name, job in jobs.items()}
     return rows + [Row(f"{name}, 50 packets", job, "packet", True) for name, job in jobs.items()]
-
-
-def cnn_heads() -> list[Row]:
-    rows = [Row(f"`{m}`, head only", Job(m, steps=CNN_STEPS[m])) for m in ("pretrain", "maml")]
-    return [*rows, Row("the CNN untrained, head only", Job("pretrain", steps=1))]
-
-
-def distributions() -> list[Row]:
-    return [Row(f"`{method}`", Job(method)) for method in ("gaussian", "kl")]
-
-
-def ensembles() -> list[Row]:
-    return [Row(f"`{method}`", Job(method), fine_tune=True) for method in ENSEMBLES]
-
-
-def ensemble_heads() -> list[Row]:
-    return [Row(f"`{method}`, head only", Job(method)) for method in ENSEMBLES]
 
 
 def dense_domains() -> list[Row]:

@@ -3,7 +3,6 @@
 import copy
 import json
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,6 @@ import torch
 
 from csi_agent.model import Model, file
 from csi_training.export.convert import Converter
-from csi_training.files import replace
 
 
 def export(
@@ -19,9 +17,8 @@ def export(
     calibration: torch.Tensor | np.ndarray,
     metadata: Mapping[str, Any],
     arrays: Mapping[str, Any] | None = None,
-    path: Path | str | None = None,
 ) -> Model:
-    """Quantise `network`, and write it to `path` if one is given.
+    """Quantise `network`.
 
     `calibration` is one large batch of typical input: each tensor's range is what it sees there.
     `metadata` has method, front_end and tasks, and may have training and settings.
@@ -39,7 +36,4 @@ def export(
         file.CHECKSUM: bytes(32),
         **{file.ARRAY + name: array.tobytes() for name, array in stored.items()},
     }
-    model = Model(file.seal(writer.finish(entries)))
-    if path is not None:
-        replace(Path(path), model.content)
-    return model
+    return Model(file.seal(writer.finish(entries)))

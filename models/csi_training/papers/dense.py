@@ -97,5 +97,4 @@ def fine_tune(model: Model, taught: Sequence[Recording]) -> Trained:
     """The paper trains its ensembles in the room that they serve, from nothing."""
     about = model.metadata
     job = Job(about["method"], about["tasks"][0], taught, TUNING_STEPS)
-    trained = train(job.with_settings_of(model))
-    return Trained(trained.network, trained.calibration, about)
+    return train(job.with_settings_of(model)).stating(**about)

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 
+from csi_agent.estimating.papers import linear
 from csi_training.job import Job
 from csi_training.loop import MAX_GRADIENT_NORM, device, optimise
 from csi_training.papers.examples import BATCH, Examples, losses
-from csi_training.papers.supervised import through
 
 INNER_RATE, OUTER_RATE = 1e-1, 1e-4
 TASKS = 2  # in each outer step
@@ -30,7 +30,7 @@ class Learner(nn.Module):
     def forward(self, batch: Batch, outputs: int) -> Tensor:
         """Equation 27."""
         x, y = batch
-        return losses(through(self.output[:, :outputs], self.network(x)), y).mean()
+        return losses(linear.apply(self.output[:, :outputs], self.network(x)), y).mean()
 
 
 def descended(learner: Learner, batch: Batch, outputs: int, second_order: bool) -> Parameters:

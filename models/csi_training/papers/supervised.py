@@ -6,16 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from csi_agent.estimating.papers import linear
 from csi_training.job import Job
 from csi_training.loop import device, optimise
 from csi_training.papers.examples import BATCH, Examples, losses
 
 ROOMS_A_STEP = 4
-
-
-def through(layer: Tensor, hidden: Tensor) -> Tensor:
-    """An output layer is [..., unit + 1, output], and its last row is the bias."""
-    return hidden @ layer[..., :-1, :] + layer[..., -1:, :]
 
 
 def supervise(
@@ -40,7 +36,7 @@ def supervise(
         hidden = network(torch.cat([x for x, _ in batches])).unflatten(1, (members, -1))
         parts = hidden.transpose(0, 1).chunk(len(chosen), dim=1)
         weighted = [
-            losses(through(layers[index, ..., : rooms[index].outputs], part), y)
+            losses(linear.apply(layers[index, ..., : rooms[index].outputs], part), y)
             * bags[index][:, some]
             for index, some, part, (_, y) in zip(chosen, rows, parts, batches, strict=True)
         ]

@@ -4,6 +4,7 @@ Each is one matrix [feature + 1, output] whose last row is the bias.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,8 @@ SHRINKAGE = 1e-3  # of the mean variance, added to each feature's
 ORDER_ROUNDS = 10
 
 
-def apply(layer: np.ndarray, x: np.ndarray) -> np.ndarray:
+def apply(layer: Any, x: Any) -> Any:
+    """For NumPy and torch alike."""
     return x @ layer[..., :-1, :] + layer[..., -1:, :]
 
 

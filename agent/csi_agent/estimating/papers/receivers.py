@@ -42,9 +42,8 @@ def joined(head: Head, second: Second) -> tuple[np.ndarray, np.ndarray]:
     """Strength [frame, tone, link], and which links were heard. The rest get their usual value."""
     strength = np.tile(head["usual"], (FRAMES, 1, 1))
     heard = np.zeros(strength.shape[2], bool)
-    for name, links, end in zip(
-        head["receivers"], head["links"], head["links"].cumsum(), strict=True
-    ):
+    ends = head["links"].cumsum()
+    for name, links, end in zip(head["receivers"], head["links"], ends, strict=True):
         if name in second and second[name]["strength"].shape == (FRAMES, TONES, links):
             strength[..., end - links : end] = second[name]["strength"]
             heard[end - links : end] = True
