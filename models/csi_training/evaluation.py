@@ -55,7 +55,7 @@ def folds(table: Path | None, task: str, models: Iterable[Model] = ()) -> tuple[
             kept.append(replace(fold, test=unseen))
     if not left_out:
         return words, kept
-    if not _has_a_choice([r for fold in kept for r in fold.test], task):
+    if not _has_two_values([r for fold in kept for r in fold.test], task):
         raise UserError(
             f"{left_out} test recordings of {table} trained a model that takes part, and the rest "
             f"have fewer than two values of {task}. Add recordings that no model has seen."
@@ -83,7 +83,7 @@ def train_and_check(job: Job, table: Path | None, out: Path) -> Iterator[str]:
     words, held_out = folds(table, job.task, [job.init] if job.init else [])
     about = f"{job!r} on {table.resolve() if table else 'the simulator'}"
     if table:
-        held_out = ([f for f in held_out if _has_a_choice(f.test, job.task)] or held_out)[-1:]
+        held_out = ([f for f in held_out if _has_two_values(f.test, job.task)] or held_out)[-1:]
         words = f"{held_out[0].name}; the split is {words}"
         job = replace(job, recordings=held_out[0].train)
     checkpoint = Checkpoint(out.with_name(out.name + ".checkpoint"), about)
@@ -139,7 +139,7 @@ def compare(
     ]
 
 
-def _has_a_choice(test: Sequence[Recording], task: str) -> bool:
+def _has_two_values(test: Sequence[Recording], task: str) -> bool:
     return len({truth(recording.label, task) for recording in test}) > 1
 
 

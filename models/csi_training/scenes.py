@@ -75,7 +75,7 @@ def pairs(spots: Sequence[Position], rng: np.random.Generator) -> list[Scene]:
 def training_rooms(task: str, seed: int, rooms: int) -> Iterator[list[Recording]]:
     """Varied rooms, each visited twice. In every other one, people to be counted stand still."""
     for index in range(rooms):
-        room, scenes = _drawn(task, (seed + 1) * TRAINING_SEEDS + index, still=index % 2 == 1)
+        room, scenes = _random_room(task, (seed + 1) * TRAINING_SEEDS + index, still=index % 2 == 1)
         yield [r for take in "12" for r in visit(room, scenes, 8, str(index), take)]
 
 
@@ -83,13 +83,13 @@ def unseen_rooms(task: str, rooms: int) -> list[Fold]:
     """Rooms that no network is trained on: taught in one visit, and tested in the next."""
     folds = []
     for index in range(rooms):
-        room, scenes = _drawn(task, index, still=False)
+        room, scenes = _random_room(task, index, still=False)
         teach, test = visit(room, scenes, 50), visit(room, scenes, 2 * GRACE_S)
         folds.append(Fold(f"simulated room {index + 1}", [], teach, test))
     return folds
 
 
-def _drawn(task: str, seed: int, still: bool) -> tuple[Simulation, list[Scene]]:
+def _random_room(task: str, seed: int, still: bool) -> tuple[Simulation, list[Scene]]:
     rng = np.random.default_rng(seed)
     room = Simulation(
         seed, RADIOS[seed % TRAINING_SEEDS % len(RADIOS)], (rng.uniform(5, 9), rng.uniform(4, 8))

@@ -52,7 +52,9 @@ def outcomes(
         answers = chain.from_iterable(_streamed(method, head, [r]) for r in asked)
     else:
         answers = _streamed(method, head, _shuffled_blocks(asked))
-    return [(truth(recording.label, task), _said(answer, task)) for recording, answer in answers]
+    return [
+        (truth(recording.label, task), _answer_to(answer, task)) for recording, answer in answers
+    ]
 
 
 def figures(scored: Sequence[Outcome], task: str) -> dict[str, Any]:
@@ -60,8 +62,8 @@ def figures(scored: Sequence[Outcome], task: str) -> dict[str, Any]:
     found = {"answers": len(scored), "missing": sum(answer is None for _, answer in scored)}
     truths = sorted({true for true, _ in scored})
     measured = _measured(scored, truths, task)
-    unearned = SCORES.keys() & measured if len(truths) < 2 else ()
-    return found | measured | dict.fromkeys(unearned)
+    undefined = SCORES.keys() & measured if len(truths) < 2 else ()
+    return found | measured | dict.fromkeys(undefined)
 
 
 def summary(found: dict[str, Any]) -> str:
@@ -73,7 +75,7 @@ def _measured(scored: Sequence[Outcome], truths: list, task: str) -> dict[str, A
     """A missing answer scores as the worst that could have been given."""
     if task == "position":
         spots = np.concatenate(truths)
-        apart = [_apart(true, answer, spots) for true, answer in scored]
+        apart = [_distances(true, answer, spots) for true, answer in scored]
         errors = [distances.mean() for distances in apart]  # equation 42
         return {
             "rmse": float(np.sqrt(np.mean([np.square(d).mean() for d in apart]))),  # equation 41
@@ -101,7 +103,7 @@ def _measured(scored: Sequence[Outcome], truths: list, task: str) -> dict[str, A
     return found
 
 
-def _said(answer: Answer, task: str) -> Any:
+def _answer_to(answer: Answer, task: str) -> Any:
     if task == "presence":
         return None if answer.count is None else answer.count > 0
     return getattr(answer, "positions" if task == "position" else task)
@@ -149,7 +151,7 @@ def _packets(recording: Recording) -> Iterator[dict[str, Sample]]:
             }
 
 
-def _apart(true: Any, answer: Any, spots: np.ndarray) -> np.ndarray:
+def _distances(true: Any, answer: Any, spots: np.ndarray) -> np.ndarray:
     """Each person's distance from the answer, in the order that fits best."""
     if answer is None or len(answer) != len(true):
         return np.linalg.norm(np.array(true)[:, None] - spots, axis=2).max(1)

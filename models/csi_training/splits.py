@@ -23,31 +23,31 @@ def split(recordings: Sequence[Recording]) -> tuple[str, list[Fold]]:
     rooms = grouped(recordings, lambda r: r.room)
     if len(rooms) > 1:
         return "leave one room out", [
-            Fold(f"room {room}", [r for r in recordings if r.room != room], *_within(held))
+            Fold(f"room {room}", [r for r in recordings if r.room != room], *_teach_and_test(held))
             for room, held in rooms.items()
         ]
     folds = []
     for take, held in grouped(recordings, lambda r: r.take).items():
         rest = [r for r in recordings if r.take != take]
-        if test := _known(held, rest):
-            folds.append(Fold(f"take {take}", rest, _firsts(rest), test))
-    if _covers([r for fold in folds for r in fold.test], recordings):
+        if test := _with_labels_of(held, rest):
+            folds.append(Fold(f"take {take}", rest, _one_per_label(rest), test))
+    if _tests_every_label([r for fold in folds for r in fold.test], recordings):
         return "leave one take out", folds
     early, late = _by_time(recordings)
     return f"by time, with a gap of up to {GAP_S} s", [
-        Fold("later half", early, _firsts(early), late)
+        Fold("later half", early, _one_per_label(early), late)
     ]
 
 
-def _within(room: Sequence[Recording]) -> tuple[list[Recording], list[Recording]]:
+def _teach_and_test(room: Sequence[Recording]) -> tuple[list[Recording], list[Recording]]:
     """What to teach and what to test in a room that the network has not seen."""
-    teach = _firsts(room)
+    teach = _one_per_label(room)
     take = {r.label: r.take for r in teach}
     later = [r for r in room if r.take != take[r.label]]
-    if _covers(later, room):
+    if _tests_every_label(later, room):
         return teach, later
     early, late = _by_time(room)
-    return _firsts(early), late
+    return _one_per_label(early), late
 
 
 def _by_time(recordings: Sequence[Recording]) -> tuple[list[Recording], list[Recording]]:
@@ -59,7 +59,7 @@ def _by_time(recordings: Sequence[Recording]) -> tuple[list[Recording], list[Rec
     return early, late
 
 
-def _firsts(recordings: Sequence[Recording]) -> list[Recording]:
+def _one_per_label(recordings: Sequence[Recording]) -> list[Recording]:
     """A site holds one lesson for each label."""
     firsts: dict[object, Recording] = {}
     for recording in recordings:
@@ -67,11 +67,11 @@ def _firsts(recordings: Sequence[Recording]) -> list[Recording]:
     return list(firsts.values())
 
 
-def _known(tested: Sequence[Recording], taught: Sequence[Recording]) -> list[Recording]:
+def _with_labels_of(tested: Sequence[Recording], taught: Sequence[Recording]) -> list[Recording]:
     labels = {r.label for r in taught}
     return [r for r in tested if r.label in labels]
 
 
-def _covers(tested: Sequence[Recording], recordings: Sequence[Recording]) -> bool:
-    """Whether every label gets tested. It does not when each take holds other labels."""
-    return len(_known(recordings, tested)) == len(recordings)
+def _tests_every_label(tested: Sequence[Recording], recordings: Sequence[Recording]) -> bool:
+    """It does not when each take holds other labels."""
+    return len(_with_labels_of(recordings, tested)) == len(recordings)

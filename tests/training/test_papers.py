@@ -40,7 +40,7 @@ def test_the_maml_gradient_matches_finite_differences(monkeypatch, regression, b
         (loss(start + nudge).item() - loss(start - nudge).item()) / 2e-6 for nudge in nudges
     ]
     np.testing.assert_allclose(slope(loss(start)), expected, atol=1e-7)
-    stepped = maml.descended(learner, taught, 4, second_order=False)
+    stepped = maml.inner_step(learner, taught, 4, second_order=False)
     first_order = slope(torch.func.functional_call(learner, stepped, (asked, 4)))
     assert np.abs(first_order - expected).max() > 1e-4
 

@@ -17,7 +17,7 @@ from csi_agent.estimating import methods
 from csi_agent.report import Listing
 from csi_agent.teaching import labels_table
 
-if TYPE_CHECKING:  # Through the daemon, it should not wait for NumPy.
+if TYPE_CHECKING:  # Teaching through the daemon should not have to import NumPy.
     from csi_agent.teaching.gathering import Gathered
 
 
@@ -191,7 +191,7 @@ def _through_daemon(args: argparse.Namespace, label: Label | None) -> None:
 
 
 def _check_daemon(args: argparse.Namespace, daemon: Listing) -> None:
-    """The daemon teaches its own site with its own model, whatever was meant."""
+    """The daemon can only use its own site and model, so refuse if others were asked for."""
     if args.site and str(args.site.resolve()) != daemon["site"]:
         raise UserError(
             f"the daemon's site is {daemon['site']}, not {args.site}; "

@@ -1,4 +1,4 @@
-"""Trains a model offline. The work is `csi_training`'s, which only this command line loads."""
+"""`csi-agent train`. The work is done by `csi_training`, which the daemon never imports."""
 
 import argparse
 import os
@@ -107,7 +107,7 @@ def _initial_model(args: argparse.Namespace) -> Model:
 
 
 def check_model_path(path: Path) -> None:
-    """Before hours of work, and so that a slip of the hand overwrites no recording or table."""
+    """Fail before training starts, and never overwrite a recording or a table by mistake."""
     if path.suffix != ".tflite" or path.is_dir():
         raise UserError(f"cannot write a model to {path}; give a file name that ends in .tflite.")
     check_folder(path.parent)

@@ -32,7 +32,7 @@ CNN_HEADS = [
 
 
 def meta_paper() -> list[Row]:
-    """In our unit, and then the paper's six schemes in its own."""
+    """Taught and scored by the second, and then the paper's six schemes by the packet."""
     jobs = {f"`{method}`": Job(method, steps=steps) for method, steps in CNN_STEPS.items()}
     rows = [Row(name, job, fine_tune=True) for name, job in jobs.items()]
     jobs |= {f"{name}, raw": replace(job, sanitise=False) for name, job in jobs.items()}
@@ -40,7 +40,7 @@ def meta_paper() -> list[Row]:
 
 
 def dense_domains() -> list[Row]:
-    """The paper's own variants. Fine-tuning trains an ensemble anew, so one step will do first."""
+    """The paper's own variants. Fine-tuning trains an ensemble anew, so it starts from one step."""
     rows = []
     for domain in ("space", "frequency"):
         for method in ("gaussian", "kl"):

@@ -18,7 +18,7 @@ from csi_training.export.writer import Grid, Writer
 
 SAME, VALID = 0, 1
 # TFLite fixes the output grids of these two.
-CURVES: dict[Any, tuple[str, Grid]] = {
+ACTIVATIONS: dict[Any, tuple[str, Grid]] = {
     torch.sigmoid: ("LOGISTIC", Grid(1 / 256, -128)),
     torch.tanh: ("TANH", Grid(1 / 128, 0)),
 }
@@ -79,8 +79,8 @@ class Converter(fx.Interpreter):
             self._emit(node, "SLICE", inputs + bounds, sources[0][1])
         elif step is torch.cat:
             self._emit(node, "CONCATENATION", inputs, self._grid(node), axis=1)
-        elif step in CURVES:
-            self._emit(node, CURVES[step][0], inputs, CURVES[step][1])
+        elif step in ACTIVATIONS:
+            self._emit(node, ACTIVATIONS[step][0], inputs, ACTIVATIONS[step][1])
         elif step in ARITHMETIC:
             self._emit(node, ARITHMETIC[step], inputs, self._grid(node))
         else:
@@ -118,10 +118,10 @@ class Converter(fx.Interpreter):
         self._made[node] = output, grid
 
     def _grid(self, node: fx.Node) -> Grid:
-        """The parts of a concatenation must share the grid of the whole, which a curve fixes."""
+        """A concatenation's parts must share its grid, which a sigmoid or tanh fixes."""
         whole = next((user for user in node.users if user.target is torch.cat), node)
         parts = _sources(whole) if whole.target is torch.cat else []
-        fixed = (CURVES[part.target][1] for part in parts if part.target in CURVES)
+        fixed = (ACTIVATIONS[part.target][1] for part in parts if part.target in ACTIVATIONS)
         return next(fixed, self._seen[whole][1])
 
     def _fused(self, node: fx.Node) -> bool:

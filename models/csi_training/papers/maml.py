@@ -33,7 +33,7 @@ class Learner(nn.Module):
         return losses(linear.apply(self.output[:, :outputs], self.network(x)), y).mean()
 
 
-def descended(learner: Learner, batch: Batch, outputs: int, second_order: bool) -> Parameters:
+def inner_step(learner: Learner, batch: Batch, outputs: int, second_order: bool) -> Parameters:
     """Equations 28 and 30: the parameters after one step of SGD, with its length bounded."""
     start = dict(learner.named_parameters())
     slopes = torch.autograd.grad(
@@ -51,7 +51,7 @@ def descended(learner: Learner, batch: Batch, outputs: int, second_order: bool) 
 
 def validation_loss(learner: Learner, taught: Batch, asked: Batch, outputs: int) -> Tensor:
     """One term of equation 29. Its gradient runs back through the inner step."""
-    adapted = descended(learner, taught, outputs, second_order=True)
+    adapted = inner_step(learner, taught, outputs, second_order=True)
     return functional_call(learner, adapted, (asked, outputs))
 
 
@@ -77,4 +77,4 @@ def adapt(learner: Learner, rooms: Sequence[Examples], steps: int) -> None:
     for step in range(steps):
         room, own = rooms[step % len(rooms)], learners[step % len(rooms)]
         batch = room[rng.integers(len(room), size=BATCH)]
-        own.load_state_dict(descended(own, batch, room.outputs, second_order=False))
+        own.load_state_dict(inner_step(own, batch, room.outputs, second_order=False))

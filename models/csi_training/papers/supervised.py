@@ -25,7 +25,7 @@ def supervise(
     members = len(start)
     layers = nn.Parameter(start.repeat(len(rooms), 1, 1, 1).to(device()))
     learner = nn.ModuleList([network, nn.ParameterList([layers])]).to(device())
-    bags = [_bags(len(room), members, job.seed) for room in rooms]
+    bags = [_bootstrap_counts(len(room), members, job.seed) for room in rooms]
 
     def loss(rng: np.random.Generator) -> Tensor:
         chosen = rng.permutation(len(rooms))[:ROOMS_A_STEP]
@@ -46,7 +46,7 @@ def supervise(
     return layers.detach().mean(0)
 
 
-def _bags(rows: int, members: int, seed: int) -> Tensor:
+def _bootstrap_counts(rows: int, members: int, seed: int) -> Tensor:
     """How often each member drew each row, [member, row]. A lone network takes each row once."""
     if members == 1:
         return torch.ones(1, rows, device=device())

@@ -39,7 +39,7 @@ class CnnMethod(VotingMethod):
         voters = max(map(len, scores))
         return {
             "scores": np.mean([rows[evenly(len(rows), voters)] for rows in scores], axis=0),
-            "places": _agreed(np.reshape(places, (-1, 2, 2, 2))),
+            "places": _mean_places(np.reshape(places, (-1, 2, 2, 2))),
         }
 
     def _embed(self, lesson: Lesson, receiver: str) -> np.ndarray:
@@ -57,8 +57,8 @@ def _locator(lessons: Sequence[Lesson], classes: Sequence[np.ndarray]) -> np.nda
     return layer.reshape(-1, 8)
 
 
-def _agreed(places: np.ndarray) -> np.ndarray:
-    """The receivers' mean, once each names the two people in the first one's order."""
+def _mean_places(places: np.ndarray) -> np.ndarray:
+    """The mean over receivers, with each one's two people put in the first one's order."""
     pairs = places[:, 1]
     kept, swapped = (np.square(p - pairs[0]).sum((1, 2)) for p in (pairs, pairs[:, ::-1]))
     pairs[swapped < kept] = pairs[swapped < kept, ::-1]

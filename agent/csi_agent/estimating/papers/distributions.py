@@ -11,7 +11,7 @@ from csi_agent.estimating.papers.voting import VotingMethod
 from csi_agent.sensing.features.moments import DOMAINS, MomentsFrontEnd
 
 MIN_VARIANCE_DB2 = 0.01
-BINS, BINS_BELOW = 32, 20  # of 1 dB each, round a tone's usual strength: fades go deep
+BINS, BINS_BELOW = 32, 20  # of 1 dB each, round a tone's mean; more lie below it, for fades
 PRIOR = 1e-3  # a bin that a label never filled is unlikely, but not impossible
 
 

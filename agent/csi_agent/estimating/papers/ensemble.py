@@ -15,14 +15,14 @@ from csi_agent.estimating.papers.voting import VotingMethod
 from csi_agent.sensing.features.grid import evenly
 from csi_agent.sensing.features.moments import DOMAINS, MOMENTS, TONES, MomentsFrontEnd, moments
 
-WIDTH = TONES  # values in a frame of any view; a site's links are fitted to it
-LIMIT = 4.0  # standard deviations
+WIDTH = TONES  # values in a frame of any view; a site's links are resized to it
+LIMIT = 4.0  # standard deviations, at which the input is clipped
 
 
 def views(strength: np.ndarray, settings: dict[str, Any]) -> np.ndarray:
     """Strength [frame, tone, link] as [view, frame, WIDTH]: each chosen moment in each domain."""
     chosen = [MOMENTS.index(moment) for moment in settings["moments"]]
-    series = [_fitted(moments(strength, DOMAINS[d])[chosen]) for d in settings["domains"]]
+    series = [_resized(moments(strength, DOMAINS[d])[chosen]) for d in settings["domains"]]
     return np.stack(series, axis=1).reshape(-1, len(strength), WIDTH)
 
 
@@ -54,7 +54,7 @@ class EnsembleMethod(VotingMethod):
         head, inputs = taught_windows(lessons, self.settings)
         rng = np.random.default_rng(0)
         layers = [
-            linear.discriminant([rng.choice(rows, len(rows)) for rows in classes])  # its own bag
+            linear.discriminant([rng.choice(rows, len(rows)) for rows in classes])  # a bootstrap
             for classes in zip(*map(self._hidden, inputs), strict=True)
         ]
         return head | {"classifiers": np.stack(layers)}
@@ -71,7 +71,7 @@ class EnsembleMethod(VotingMethod):
         return self.model.run(x).reshape(len(x), self.settings["members"], -1).swapaxes(0, 1)
 
 
-def _fitted(series: np.ndarray) -> np.ndarray:
+def _resized(series: np.ndarray) -> np.ndarray:
     """The last axis made WIDTH long: a few links are repeated, and many are averaged in groups."""
     links = series.shape[-1]
     if links <= WIDTH:

@@ -54,8 +54,8 @@ class VotingMethod(ABC):
             "positions": positions,
         }
 
-    def tracker(self, head: Head | None) -> "Election":
-        return Election(self, head or {})
+    def tracker(self, head: Head | None) -> "VotingTracker":
+        return VotingTracker(self, head or {})
 
 
 class Ballot:
@@ -78,8 +78,8 @@ class Ballot:
         return self.values[winner], float(shares[winner])
 
 
-class Election:
-    """The tracker. These methods know only what was taught, so they need two labels or more."""
+class VotingTracker:
+    """These methods know only what was taught, so they need two labels or more."""
 
     def __init__(self, method: VotingMethod, head: Head) -> None:
         self._method, self._head = method, head
@@ -98,7 +98,7 @@ class Election:
         (count, share), (zone, zone_share), (spots, spot_share) = (
             ballot.cast(judged["scores"], self._empty_weight) for ballot in self._ballots
         )
-        if len(self._ballots[0].values) == 1:  # With nothing to tell it from, a count is a guess.
+        if len(self._ballots[0].values) == 1:  # Only one count was taught, so it is not known.
             count, share = None, zone_share or spot_share
         if spots and "places" in judged:
             self._places.append(judged["places"])
@@ -121,7 +121,7 @@ class Election:
             ballot.recent.clear()
 
     def adjust(self, controls: Controls) -> None:
-        """Every answer is voted on afresh and none is held, so any `hold_s` is met."""
+        """These methods never hold an answer, so `hold_s` does not apply."""
         self._empty_weight = EMPTY_WEIGHTS[controls.sensitivity]
 
     def correct(self, count: int) -> None:
