@@ -105,7 +105,7 @@ def _train_curves(towers: Mapping[str, Any], steps: int, job: Job) -> dict[str, 
         if any(sets):
             _train_curve(curve, sets, activity, rate, job)
         else:
-            loop.say(f"warning: the recordings have no {name} crowds, so that count is untrained")
+            loop.say(f"warning: the count's prior {name!r} is untrained: no recording suits it")
         arrays |= {f"{name}.{part}": x.detach() for part, x in vars(curve.prior()).items()}
     return arrays
 
