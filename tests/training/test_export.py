@@ -1,14 +1,16 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import torch
 from torch import nn
 
 from csi_agent.errors import UserError
-from csi_agent.model import Model
 from csi_agent.model.executor import Executor
 from csi_agent.model.graph import read_graph
 from csi_agent.model.runtime import open_runtime
 from csi_training.export import export
+from csi_training.export.restore import restore
 from csi_training.papers import cnn, dense
 
 ABOUT = {"method": "meta", "front_end": "window", "tasks": ["count"]}
@@ -44,19 +46,23 @@ def test_a_small_channel_keeps_its_precision_beside_a_large_one():
     assert np.abs(weights.data).max(1).tolist() == [127, 127]
 
 
-def test_fine_tuning_starts_from_the_network_in_the_file():
-    model, x, y = exported("cnn")
-    restored = cnn._restored(model, "zone")(torch.from_numpy(x)).detach().numpy()
-    assert np.std(restored - y) < 0.05 * y.std()
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_new_network_takes_the_weights_in_the_file(name):
+    model, x, y = exported(name)
+    restore(network := NETWORKS[name][0](), model)
+    assert np.std(network(torch.from_numpy(x)).detach().numpy() - y) < 0.05 * y.std()
 
 
-def test_the_file_keeps_its_metadata_and_arrays(tmp_path):
-    path, arrays = (
-        tmp_path / "new/m.tflite",
-        {"prior": torch.eye(2, requires_grad=True), "noise": 3},
-    )
-    export(nn.Identity(), torch.zeros(1, 1), ABOUT | {"settings": {"a": "é"}}, arrays, path)
-    model = Model.load(path)
+@pytest.mark.parametrize("widths", [(20, 5), (21, 30, 5), (20, 30, 6)])
+def test_the_weights_of_another_network_are_refused(widths):
+    other = nn.Sequential(*(nn.Linear(*pair) for pair in pairwise(widths)))
+    with pytest.raises(UserError, match="another network"):
+        restore(other, exported("dense")[0])
+
+
+def test_the_file_keeps_its_metadata_and_arrays():
+    arrays = {"prior": torch.eye(2, requires_grad=True), "noise": 3}
+    model = export(nn.Identity(), torch.zeros(1, 1), ABOUT | {"settings": {"a": "é"}}, arrays)
     assert model.metadata == ABOUT | {"format": 1, "training": {}, "settings": {"a": "é"}}
     assert {k: v.tolist() for k, v in model.arrays.items()} == {
         "prior": [[1, 0], [0, 1]],
@@ -64,9 +70,8 @@ def test_the_file_keeps_its_metadata_and_arrays(tmp_path):
     }
 
 
-def test_a_diverged_network_is_not_written(tmp_path):
+def test_a_diverged_network_is_not_exported():
     layer = nn.Linear(2, 2)
     layer.weight.data[0, 0] = np.nan
     with pytest.raises(UserError, match="diverged"):
-        export(layer, torch.ones(1, 2), ABOUT, path=tmp_path / "m.tflite")
-    assert not list(tmp_path.iterdir())
+        export(layer, torch.ones(1, 2), ABOUT)

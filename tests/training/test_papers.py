@@ -6,6 +6,7 @@ from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from csi_agent.input.simulator import Simulation
 from csi_training import scenes, trainers
+from csi_training.export.restore import restore
 from csi_training.job import Job
 from csi_training.papers import cnn, maml
 from csi_training.papers.examples import losses
@@ -39,7 +40,7 @@ def test_the_maml_gradient_matches_finite_differences(monkeypatch, regression, b
         (loss(start + nudge).item() - loss(start - nudge).item()) / 2e-6 for nudge in nudges
     ]
     np.testing.assert_allclose(slope(loss(start)), expected, atol=1e-7)
-    stepped = maml.descended(learner, taught, 4, second_order=False)
+    stepped = maml.inner_step(learner, taught, 4, second_order=False)
     first_order = slope(torch.func.functional_call(learner, stepped, (asked, 4)))
     assert np.abs(first_order - expected).max() > 1e-4
 
@@ -57,6 +58,7 @@ def test_fine_tuning_changes_the_layers_that_the_paper_says(monkeypatch, method,
     monkeypatch.setattr(cnn, "TUNING_STEPS", 3)
     room = scenes.visit(Simulation(1), scenes.walking(1), 2)
     model = trainers.train(Job(method, recordings=room, steps=1)).int8()
-    before, after = cnn._restored(model, "count"), cnn.fine_tune(model, room).network
+    restore(before := cnn.Cnn("count"), model)
+    after = cnn.fine_tune(model, room).network
     pairs = zip(before.weighted(), after.weighted(), strict=True)
     assert [not torch.equal(a.weight, b.weight) for a, b in pairs] == changed

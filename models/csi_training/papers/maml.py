@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 
+from csi_agent.estimating.papers import linear
 from csi_training.job import Job
 from csi_training.loop import MAX_GRADIENT_NORM, device, optimise
 from csi_training.papers.examples import BATCH, Examples, losses
-from csi_training.papers.supervised import through
 
 INNER_RATE, OUTER_RATE = 1e-1, 1e-4
 TASKS = 2  # in each outer step
@@ -30,10 +30,10 @@ class Learner(nn.Module):
     def forward(self, batch: Batch, outputs: int) -> Tensor:
         """Equation 27."""
         x, y = batch
-        return losses(through(self.output[:, :outputs], self.network(x)), y).mean()
+        return losses(linear.apply(self.output[:, :outputs], self.network(x)), y).mean()
 
 
-def descended(learner: Learner, batch: Batch, outputs: int, second_order: bool) -> Parameters:
+def inner_step(learner: Learner, batch: Batch, outputs: int, second_order: bool) -> Parameters:
     """Equations 28 and 30: the parameters after one step of SGD, with its length bounded."""
     start = dict(learner.named_parameters())
     slopes = torch.autograd.grad(
@@ -51,7 +51,7 @@ def descended(learner: Learner, batch: Batch, outputs: int, second_order: bool) 
 
 def validation_loss(learner: Learner, taught: Batch, asked: Batch, outputs: int) -> Tensor:
     """One term of equation 29. Its gradient runs back through the inner step."""
-    adapted = descended(learner, taught, outputs, second_order=True)
+    adapted = inner_step(learner, taught, outputs, second_order=True)
     return functional_call(learner, adapted, (asked, outputs))
 
 
@@ -77,4 +77,4 @@ def adapt(learner: Learner, rooms: Sequence[Examples], steps: int) -> None:
     for step in range(steps):
         room, own = rooms[step % len(rooms)], learners[step % len(rooms)]
         batch = room[rng.integers(len(room), size=BATCH)]
-        own.load_state_dict(descended(own, batch, room.outputs, second_order=False))
+        own.load_state_dict(inner_step(own, batch, room.outputs, second_order=False))

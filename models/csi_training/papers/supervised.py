@@ -6,16 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from csi_agent.estimating.papers import linear
 from csi_training.job import Job
 from csi_training.loop import device, optimise
 from csi_training.papers.examples import BATCH, Examples, losses
 
 ROOMS_A_STEP = 4
-
-
-def through(layer: Tensor, hidden: Tensor) -> Tensor:
-    """An output layer is [..., unit + 1, output], and its last row is the bias."""
-    return hidden @ layer[..., :-1, :] + layer[..., -1:, :]
 
 
 def supervise(
@@ -29,7 +25,7 @@ def supervise(
     members = len(start)
     layers = nn.Parameter(start.repeat(len(rooms), 1, 1, 1).to(device()))
     learner = nn.ModuleList([network, nn.ParameterList([layers])]).to(device())
-    bags = [_bags(len(room), members, job.seed) for room in rooms]
+    bags = [_bootstrap_counts(len(room), members, job.seed) for room in rooms]
 
     def loss(rng: np.random.Generator) -> Tensor:
         chosen = rng.permutation(len(rooms))[:ROOMS_A_STEP]
@@ -40,7 +36,7 @@ def supervise(
         hidden = network(torch.cat([x for x, _ in batches])).unflatten(1, (members, -1))
         parts = hidden.transpose(0, 1).chunk(len(chosen), dim=1)
         weighted = [
-            losses(through(layers[index, ..., : rooms[index].outputs], part), y)
+            losses(linear.apply(layers[index, ..., : rooms[index].outputs], part), y)
             * bags[index][:, some]
             for index, some, part, (_, y) in zip(chosen, rows, parts, batches, strict=True)
         ]
@@ -50,7 +46,7 @@ def supervise(
     return layers.detach().mean(0)
 
 
-def _bags(rows: int, members: int, seed: int) -> Tensor:
+def _bootstrap_counts(rows: int, members: int, seed: int) -> Tensor:
     """How often each member drew each row, [member, row]. A lone network takes each row once."""
     if members == 1:
         return torch.ones(1, rows, device=device())
