@@ -28,9 +28,9 @@ EMPTY_COSTS, CAT_COSTS, WALKER_COST = np.array([3.5, 0.9, 0.2]), np.array([8, 0,
 LIFE_COST = 0.8  # of that, for a false sign of life
 # Real rooms are empty for longer than these, and fewer of their restarts find a sitter.
 JUST_LEFT_S, LONG_EMPTY_COST, JUST_STARTED_S, STARTED_COST = 90, 2, 48, 3
-# Until a first walker, a link cannot tell a sitter from a restless room. The sitter will get up,
-# but the room would stay occupied.
-UNHEARD_COST = 0.35
+# On its first start, an untaught link cannot tell a sitter from a restless room. The sitter will
+# get up and be seen, but the room would stay occupied.
+FIRST_SITTER_COST = 0.25
 
 
 class Spells(NamedTuple):
@@ -74,7 +74,7 @@ def _spell(rng: np.random.Generator, day: Day, elsewhere: Day, links: np.ndarray
         day.states[span],
         day.cats[span],
         (lesson.baselines[links] + shift) * (taught < 0.65),
-        np.where(rng.random() < 0.55, lesson.peaks[links], inputs.NO_PEAK),
+        np.where(rng.random() < 0.55, lesson.peaks[links], inputs.USUAL_PEAK),
         rng.choice([-1, 0, 0, 0, 1]),
         rng.random(blocks) < 0.5,
         rng.random(blocks) < 0.05,
@@ -126,7 +126,7 @@ class Filter(nn.Module):
             belief, chances = found[-1].beliefs[:, -1], found[-1].beliefs.detach().numpy() @ KINDS
             empty = chances[..., EMPTY] >= 0.5
             moving = (~empty & (chances[..., WALKING] > chances[..., STILL]))[..., None]
-            levels = np.where(moving, summaries[..., inputs.RECENT_LEVEL], inputs.NO_PEAK)
+            levels = np.where(moving, summaries[..., inputs.RECENT_LEVEL], -np.inf)
             peaks = inputs.follow_peak(peaks, levels.max(1), moving.sum(1))
             empty_blocks = (empty_blocks * ~broke + 1) * empty.all(1)
             baselines = _where(empty_blocks >= 2, inputs.follow(baselines, earlier), baselines)
@@ -138,9 +138,9 @@ class Filter(nn.Module):
         return Rollout(*(torch.cat(parts, 1) for parts in zip(*found, strict=True)))
 
     def loss(self, spells: Spells) -> torch.Tensor:
-        rows, outputs, beliefs = self.roll(spells)
+        _, outputs, beliefs = self.roll(spells)
         logs, occupied = (beliefs @ torch.tensor(KINDS).float() + 1e-30).log(), spells.states != EMPTY
-        costs = _costs(spells, rows[..., 0, inputs.PEAK_AT].numpy() > inputs.NO_PEAK)
+        costs = _costs(spells)
         # A sign of life only keeps the hold from running out, so it should be given readily.
         life_costs = np.where(occupied, 1, LIFE_COST * _empty_costs(spells))
 
@@ -175,11 +175,12 @@ def _empty_costs(spells: Spells) -> np.ndarray:
     return np.where(spells.cats, CAT_COSTS[setting], EMPTY_COSTS[setting])
 
 
-def _costs(spells: Spells, walked: np.ndarray) -> np.ndarray:
+def _costs(spells: Spells) -> np.ndarray:
     seconds = np.arange(spells.states.shape[1])
     last_seen = np.maximum.accumulate(np.where(spells.states != EMPTY, seconds, -np.inf), 1)
     cases = [seconds - last_seen <= JUST_LEFT_S, spells.ages_s < JUST_STARTED_S]
     empty = _empty_costs(spells) * np.select(cases, [1, STARTED_COST], LONG_EMPTY_COST)
     walker = WALKER_COST * np.where(cases[1], STARTED_COST, 1)
-    sitter = np.where(walked, 1, UNHEARD_COST)
+    walked_in = np.maximum.accumulate(spells.states == WALKING, 1)
+    sitter = np.where(walked_in | inputs.is_known(spells.baselines[:, 0]), 1, FIRST_SITTER_COST)
     return np.select([spells.states == EMPTY, spells.states == WALKING], [empty, walker], sitter)

@@ -83,11 +83,7 @@ def fit_view(
 ) -> View:
     """`lessons` has the seconds that one receiver heard of each."""
     usable = [i for i, seconds in enumerate(lessons) if len(seconds) >= LEAST_SECONDS]
-    baseline = np.zeros(inputs.SUMMARY_WIDTH, np.float32)
-    for seconds in (lessons[i] for i in usable if labels[i] == EMPTY):
-        summariser = inputs.Summariser()
-        summaries = np.array([summariser.step(features)[1] for features in seconds])
-        baseline = inputs.follow(baseline, inputs.lesson_baseline(summaries))
+    baseline = _baseline([lessons[i] for i in usable if labels[i] == EMPTY])
     taught = {i: _replayed(network, tuning, baseline, labels[i], lessons[i]) for i in usable}
     people = [x for x in taught.values() if x.label != EMPTY]
 
@@ -109,7 +105,7 @@ def fit_view(
     return View(
         links,
         baseline,
-        max([inputs.NO_PEAK, *(x.levels.max() for x in people)]),
+        max((x.levels.max() for x in people), default=inputs.USUAL_PEAK),
         _liveliest(people),
         fit_crowds(
             prior_for("walking" if links > 1 else "alone", walkers), most, walkers, False, tuning
@@ -121,6 +117,14 @@ def fit_view(
     )
 
 
+def _baseline(lessons: Sequence[Sequence[Features]]) -> np.ndarray:
+    """From the latest lesson of the empty room, if there is one."""
+    if not lessons:
+        return np.zeros(inputs.SUMMARY_WIDTH, np.float32)
+    summariser = inputs.Summariser()
+    return inputs.lesson_baseline(np.array([summariser.step(x)[1] for x in lessons[-1]]))
+
+
 def _replayed(
     network: Network,
     tuning: Tuning,
@@ -128,7 +132,7 @@ def _replayed(
     label: Label,
     seconds: Sequence[Features],
 ) -> Taught:
-    listener = Listener(baseline, inputs.NO_PEAK, tuning)
+    listener = Listener(baseline, inputs.USUAL_PEAK, tuning)
     rows = np.array([listener.hear(x, Controls.sensitivity) for x in seconds])
     outputs, levels = network.run(rows), rows[:, inputs.LEVELS_AT + inputs.RECENT_LEVEL]
     presence, walking_s = Presence(network, tuning), 0
@@ -145,7 +149,7 @@ def _liveliest(lessons: Sequence[Taught]) -> float:
     """Never above a taught walker, in case the sitters' lesson held walking."""
     still = [x.levels.max() for x in lessons if x.label.activity == STILL]
     walking = [np.median(x.levels) for x in lessons if x.walked and x.label.activity == WALKING]
-    return min([max(still, default=inputs.NO_PEAK), *walking])
+    return min([max(still, default=-inf), *walking])
 
 
 def _by_count(lessons: Sequence[Taught]) -> tuple[dict[int, Heard], dict[int, Heard]]:

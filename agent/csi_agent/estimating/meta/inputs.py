@@ -70,13 +70,13 @@ _GROUPS = np.eye(3, dtype=np.float32)[_PARTS]
 # Where things start in a row. Just before the distances, 1 says that there is a baseline.
 LEVELS_AT = MOTION_WIDTH
 CONTEXT_AT = LEVELS_AT + LEVELS.stop
-PEAK_AT = CONTEXT_AT + 1
 CHANGE_AT = CONTEXT_AT + 3
 DISTANCES_AT = CHANGE_AT + LEVELS.stop + 1
 WIDTH = DISTANCES_AT + _GROUPS.shape[1]
 
-NO_PEAK = -1.5  # below any link's level: no walker has been heard
-_PEAK_FADE = 0.25 / 600  # each second of walking: a factor of e in ten minutes
+_BASELINE_SHARES = np.array([0.1, 0.25], np.float32)  # of a rise and of a fall, that each block takes in
+USUAL_PEAK = 0.6  # a walker's level on a good link, until this link's own has been heard
+_PEAK_FADE = 0.25 / 300  # each second of walking: a factor of e in five minutes
 
 
 def scaled(motion: np.ndarray) -> np.ndarray:
@@ -129,15 +129,20 @@ def is_known(baseline: np.ndarray) -> np.ndarray:
 def follow_peak(peak: Any, level: Any, seconds: Any = 1) -> Any:
     """The walkers' peak, after so many seconds of walking that reached `level`.
 
-    Only walkers move it, or a long quiet would sink it to the empty room's noise.
+    It falls slowly, and only while somebody walks: once it sank to an empty room's noise, that
+    noise would pass for people.
     """
     return np.maximum(peak - _PEAK_FADE * seconds, level)
 
 
 def follow(baseline: np.ndarray, summary: np.ndarray) -> np.ndarray:
-    """The baseline after more of the empty room. Levels are averaged; the profile is the latest."""
-    levels = np.where(is_known(baseline), (baseline + summary) / 2, summary)[..., LEVELS]
-    return np.concatenate([levels, summary[..., PROFILE]], -1)
+    """The baseline after more of the empty room. Its profile is the latest.
+
+    Levels rise slowly, so that a sitter who was missed for a minute can still be found again.
+    """
+    apart = summary - baseline
+    shares = np.where(is_known(baseline), np.where(apart > 0, *_BASELINE_SHARES), 1)
+    return np.concatenate([(baseline + shares * apart)[..., LEVELS], summary[..., PROFILE]], -1)
 
 
 def lesson_baseline(summaries: np.ndarray) -> np.ndarray:

@@ -71,9 +71,10 @@ class LinkTracker:
         view, drift, listener = self.view, self.walkers.drift, self.listener
         if state["links"] != view.links:
             return False
-        if drift and "offset" in state and np.array_equal(state["walkers"], view.walkers.means):
-            drift.take(state["offset"], float(state["offset_s"]))
+        if np.array_equal(state["walkers"], view.walkers.means):
+            listener.peak = float(state["peak"])
+            if drift and "offset" in state:
+                drift.take(state["offset"], float(state["offset_s"]))
         if same := np.array_equal(state["empty"], view.baseline):
             listener.baseline, listener.summary = state["baseline"], state["summary"]
-            listener.peak = max(listener.peak, float(state["peak"]))
         return same

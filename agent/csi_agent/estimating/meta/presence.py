@@ -104,7 +104,5 @@ class Presence:
             self.occupied, self._firm_s = True, PAUSE_S
         elif self._lifeless_s > hold_s:  # A changed channel may be a sitter, or only a chair.
             self.occupied = False
-        elif self.occupied and self.belief[STILL] > SURE and not self._lifeless_s:
-            self._firm_s = hold_s  # Somebody who plainly sat there cannot leave without walking.
         elif self._firm_s < 0:
             self.occupied = somebody
