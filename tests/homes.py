@@ -17,20 +17,21 @@ RATE_HZ, SPEED, BUNCH = 50, 8, 5
 
 
 @cache
-def _buffers():
+def walked():
     recording = csi_agent.read(data("rooms/pulse-bedroom/1-walking-2.csi"))
     return [buffer for _, buffer in board.buffers(recording)][::2]
 
 
 class Home:
-    def __init__(self, folder):
+    def __init__(self, folder, source=None):
         folder.mkdir(exist_ok=True)
         self.rooms, self.socket, self.log = folder / "rooms", folder / "socket", folder / "log"
         self.port = board.free_udp_port()
+        self.source = source or f"udp:{self.port}"
 
     @contextmanager
     def running(self, *words):
-        flags = ["--rooms", self.rooms, "--socket", self.socket, "--source", f"udp:{self.port}"]
+        flags = ["--rooms", self.rooms, "--socket", self.socket, "--source", self.source]
         with started([*AGENT, "run", *flags, *map(str, words)], self.log) as self.process:
             until(lambda: self.process.poll() is not None or "listening at" in self.log.read_text())
             assert self.process.poll() is None, self.log.read_text()
@@ -68,7 +69,7 @@ class Home:
 @contextmanager
 def sending(port, address, device=None, node=1, mhz=2437):
     """ESPectre with that `device` id, whose own clock runs fast; or else RuView, in real time."""
-    enough, buffers = threading.Event(), _buffers()
+    enough, buffers = threading.Event(), walked()
 
     def play(send):
         start, rate_hz = time.monotonic(), RATE_HZ * (SPEED if device else 1)

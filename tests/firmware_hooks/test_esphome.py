@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 import pytest
 import yaml
 
-from csi_agent.client import Client
 from csi_agent.input.fleet import wire
 from daemons import running, until
+from homes import Home
 from standins.firmware import HOST, Lab, build, esphome
 from support import ROOT, agent
 
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.xdist_group("esphome")  # One worker builds the firmwar
 
 FOLDER = ROOT / "firmware_hooks/esphome"
 [SERVICE] = yaml.safe_load((FOLDER / "board.yaml").read_text())["mdns"]["services"]
-A, B, C = "020000aaaaaa", "020000bbbbbb", "020000cccccc"
+A, B, C, D = "020000aaaaaa", "020000bbbbbb", "020000cccccc", "020000dddddd"
 ADDRESSES = {A: "10.19.0.11", B: "10.19.0.12", C: "10.19.0.13"}
 EMPTY, WALKING = "pulse-bedroom/0-empty-2", "pulse-bedroom/1-walking-3"
 
@@ -47,7 +47,7 @@ def firmware(tmp_path_factory):
 @pytest.fixture
 def lab(firmware, network, tmp_path):
     with Lab(firmware, tmp_path) as lab:
-        lab.play(EMPTY, A, B, C)
+        lab.play(EMPTY, A, B, C, D)
         yield lab
 
 
@@ -55,8 +55,8 @@ def links(*macs):
     return {f"{to[6:]}-from-{sender[6:]}" for to in macs for sender in macs if sender != to}
 
 
-def working(daemon, wanted):
-    """The first report in which just these links have their full rate."""
+def working(wanted):
+    """A test of a report: whether just these links have their full rate."""
 
     def are_working(report):
         receivers = report["receivers"].items()
@@ -64,7 +64,7 @@ def working(daemon, wanted):
             45 < report["receivers"][name]["rate_hz"] < 55 for name in wanted
         )
 
-    return daemon.report(are_working)
+    return are_working
 
 
 def board_in(report, mac):
@@ -81,48 +81,67 @@ def overheard_report():
     return packet[28:], int.from_bytes(packet[22:24], "big")
 
 
-def test_three_boards_are_found_and_paired_and_count_through_every_mishap(lab, tmp_path):
+def test_three_boards_are_found_and_assigned_and_count_through_every_mishap(lab, tmp_path):
+    def listed(key):
+        return {board["name"]: board[key] for board in home.ask("boards")}
+
     for mac, address in ADDRESSES.items():
         lab.plug(mac, address)
         lab.announce(mac, address, SERVICE)
-    with running(tmp_path, "--source", "boards") as daemon, Client(daemon.socket) as client:
-        daemon.report(lambda report: report["receivers"].keys() == links(A, B, C))
-        client.request("adapt", count=0, samples=10)
-        ended = daemon.report(lambda r: r.get("adaptation", {}).get("phase") in ("done", "failed"))
-        assert ended["adaptation"]["phase"] == "done", ended
-        report = daemon.report(lambda report: report["adapted"] and report["count"] == 0)
-        assert report["sources"][0]["losses"] == report["sources"][0]["skipped"] == {}
+    home = Home(tmp_path / "home", "boards")
+    with home.running():
+        until(lambda: list(listed("state").values()) == ["unpaired"] * 3)
+        home.command("boards", "blink", ADDRESSES[B])
+        until(lambda: "Blink" in lab.log(B))
+        assert "Blink" not in lab.log(A) and not lab.is_sending(B)
+        home.ask("add_room", name="Hall")
+        for mac in ADDRESSES:
+            home.command("boards", "assign", mac[6:], "Hall")
+        home.report("Hall", lambda report: all(r["rate_hz"] for r in report["receivers"].values()))
+        home.command("adapt", "--count", 0, "--samples", 10)
+        report = home.report("Hall", lambda report: report["adapted"] and report["count"] == 0)
+        assert report["receivers"].keys() == links(A, B, C) and report["losses"] == {}
 
         recorded, port = overheard_report()
         with socket.socket(type=socket.SOCK_DGRAM) as link:
             link.sendto(recorded, (HOST, port))
-        daemon.report(lambda report: report["sources"][0]["skipped"] == {"replayed or late": 1})
+        home.report("Hall", lambda r: r["sources"][0]["skipped"].get("replayed or late") == 1)
 
         lab.unplug(C)
-        lab.play(WALKING, A, B, C)
-        working(daemon, links(A, B))
-        daemon.report(lambda report: report["occupied"] and board_in(report, C)["state"] == "away")
-        said = agent("doctor", "--socket", daemon.socket, "--seconds", 1, check=False).stdout
+        lab.play(WALKING, A, B, C, D)
+        home.report("Hall", working(links(A, B)))
+        report = home.report("Hall", lambda r: r["occupied"] and board_in(r, C)["state"] == "away")
+        [complaint] = report["attention"]
+        assert "Board cccccc measures nothing: it does not answer" in complaint["text"]
+        said = home.command("doctor", "--seconds", 1, check=False).stdout
         assert "aaaaaa at 10.19.0.11 is measuring" in said
         assert "cccccc at 10.19.0.13 measures nothing" in said
 
-        lab.plug(C, "10.19.0.99")
-        lab.announce(C, "10.19.0.99", SERVICE)
-        report = working(daemon, links(A, B, C))
-        assert board_in(report, C)["address"] == "10.19.0.99" and report["occupied"]
+        lab.plug(D, "10.19.0.14")  # No mDNS reaches it.
+        home.command("boards", "find", "10.19.0.14")
+        home.command("boards", "replace", "cccccc", home.found("10.19.0.14")["name"])
+        lab.unplug(A)
+        lab.plug(A, "10.19.0.99")
+        lab.announce(A, "10.19.0.99", SERVICE)
+        report = home.report("Hall", working(links(A, B, D)))
+        assert report["occupied"] and listed("address")["aaaaaa"] == "10.19.0.99"
+        home.command("backup", tmp_path / "backup")
 
-    (tmp_path / f"site-boards/{B}.key").write_text("00" * 32)
-    with running(tmp_path, "--source", "boards") as daemon:
-        report = daemon.report(lambda report: board_in(report, B).get("state") == "refused")
-        assert "does not take our key" in board_in(report, B)["why"]
-        until(lambda: not lab.is_sending(B))  # Its orders have run out.
-        working(daemon, links(A, C))
+    home.rooms = tmp_path / "restored"
+    agent("restore", tmp_path / "backup", "--rooms", home.rooms)
+    (home.rooms / f"keys/{B}.key").write_text("00" * 32)
+    with home.running():
+        until(lambda: "does not take our key" in str(listed("why")["bbbbbb"]))
+        assert "bbbbbb measures nothing" in home.command("boards").stdout
+        home.command("boards", "remove", "bbbbbb")
+        report = home.report("Hall", working(links(A, D)))
+        assert report["receivers"].keys() == links(A, D) and report["adapted"]
 
 
 def test_a_lone_board_at_a_given_address_measures_its_router(lab, tmp_path):
     lab.plug(A, ADDRESSES[A])
     with running(tmp_path, "--source", f"boards,at={ADDRESSES[A]}") as daemon:
-        report = working(daemon, {"aaaaaa-from-router"})
+        report = daemon.report(working({"aaaaaa-from-router"}))
     assert report["receivers"]["aaaaaa-from-router"]["sender"] == "02:00:00:00:ff:01"
     assert report["losses"] == {}  # The neighbour's frames never left the board.
 

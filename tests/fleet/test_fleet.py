@@ -10,6 +10,7 @@ from csi_agent.errors import UserError
 from csi_agent.input.fleet import fleet as fleet_module
 from csi_agent.input.fleet.fleet import MAX_BOARDS, Fleet
 from csi_agent.input.fleet.keys import Keys
+from csi_agent.sensing.senders import is_mixed
 from standins.own_board import PAIR, OwnBoard
 
 A, B, C = (bytes([2, 0, 0, byte, byte, byte]) for byte in (0xAA, 0xBB, 0xCC))
@@ -26,7 +27,7 @@ class Network:
         self.restart_agent()
 
     def restart_agent(self):
-        self.fleet = Fleet(Keys(self.folder), self._send)
+        self.fleet = Fleet(Keys(self.folder), self._send, rate_hz=40)
 
     def _send(self, datagram, address):
         self.sent.append((datagram, address))
@@ -34,8 +35,7 @@ class Network:
             self._replies.append((reply, address))
 
     def receive(self, datagram, address="a"):
-        taken = self.fleet.take([(datagram, self.now, address, [])])
-        return {(group, link): chunk for group, link, chunk in taken}
+        return dict(self.fleet.take([(datagram, self.now, address, [])]))
 
     def run(self, seconds):
         for _ in range(seconds):
@@ -58,7 +58,7 @@ def found(tmp_path, monkeypatch):
 
 @pytest.fixture
 def room(found):
-    found.fleet.set_group("hall", NAMES)
+    found.fleet.arrange({"hall": NAMES})
     found.run(2)
     return found
 
@@ -73,7 +73,7 @@ def test_a_board_is_paired_only_once_it_is_wanted_and_each_gets_its_own_key(foun
     found.run(3)
     assert [board["state"] for board in found.fleet.boards()] == ["unpaired"] * 3
     assert not any(board.key for board in found.boards.values())
-    found.fleet.set_group("hall", NAMES[:2], rate_hz=40)
+    found.fleet.arrange({"hall": NAMES[:2]})
     found.run(1)
     a, b, c = found.boards.values()
     assert (a.peers, b.peers, a.rate_hz, c.key) == ([B], [A], 40, None)
@@ -83,10 +83,10 @@ def test_a_board_is_paired_only_once_it_is_wanted_and_each_gets_its_own_key(foun
 
 def test_each_sender_that_a_board_hears_is_a_link(room):
     links = room.receive(heard(room.boards["a"], B, C, B, bytes(6)))
-    assert links.keys() == {("hall", "aaaaaa-from-bbbbbb"), ("hall", "aaaaaa-from-cccccc")}
-    [batch] = links["hall", "aaaaaa-from-bbbbbb"]
+    assert links.keys() == {"aaaaaa-from-bbbbbb", "aaaaaa-from-cccccc"}
+    [batch] = links["aaaaaa-from-bbbbbb"]
     assert batch.t.tolist() == [0, 0.04] and batch.rssi.tolist() == [-50, -50]
-    assert batch.layout.channel == 6 and set(batch.sender) == {int.from_bytes(B, "big")}
+    assert batch.layout.channel == 6 and not is_mixed(batch.layout.radio, batch.sender[0])
     assert (batch.csi[:, batch.layout.valid] == 11 + 10j).all()
     assert room.fleet.skipped == {"not from a peer": 1}
     assert room.status()["state"] == "measuring"
@@ -100,24 +100,19 @@ def test_the_stated_order_of_tones_counts_where_no_null_tones_show(room):
 
 
 def test_groups_are_kept_apart_and_a_lone_board_measures_its_router(room):
-    room.fleet.set_group("hall", NAMES[1:])
-    room.fleet.set_group("den", NAMES[:1])
+    room.fleet.arrange({"hall": NAMES[1:], "den": NAMES[:1]})
     room.run(1)
     assert [board.peers for board in room.boards.values()] == [[], [C], [B]]
-    assert room.receive(heard(room.boards["a"], b"router")).keys() == {
-        ("den", "aaaaaa-from-router")
-    }
-    room.fleet.set_group("den", [])
+    assert room.receive(heard(room.boards["a"], b"router")).keys() == {"aaaaaa-from-router"}
+    room.fleet.arrange({"hall": NAMES[1:], "den": []})
     room.run(1)
     assert (room.boards["a"].rate_hz, room.status()["state"]) == (0, "idle")
-    with pytest.raises(UserError, match="at most 8"):
-        room.fleet.set_group("den", [f"{n:06}" for n in range(9)])
 
 
 def test_a_board_that_is_away_stays_a_peer_across_a_restart_of_the_agent(room):
     del room.boards["b"], room.boards["c"]
     room.restart_agent()
-    room.fleet.set_group("hall", NAMES)
+    room.fleet.arrange({"hall": NAMES})
     room.run(2)
     assert room.boards["a"].peers == [B, C]
     assert [board["state"] for board in room.fleet.boards()] == ["silent", "away", "away"]
@@ -144,7 +139,7 @@ def test_a_report_counts_once_and_only_in_its_own_session(room):
     recorded = heard(a, B)
     del room.boards["a"]
     room.restart_agent()
-    room.fleet.set_group("hall", NAMES)
+    room.fleet.arrange({"hall": NAMES})
     room.fleet.tend(["a"])
     room.receive(old_hello)
     assert not room.receive(recorded) and not room.receive(late)
@@ -182,7 +177,7 @@ def test_a_hello_that_comes_twice_begins_one_session(room):
 
 def test_a_key_that_was_lost_on_its_way_is_sent_again(found, monkeypatch):
     a = found.boards["a"]
-    found.fleet.set_group("hall", NAMES)
+    found.fleet.arrange({"hall": NAMES})
     with monkeypatch.context() as patch:
         patch.setattr(a, "answer", lambda d: None if d[5] == PAIR else OwnBoard.answer(a, d))
         found.run(2)
@@ -207,9 +202,20 @@ def test_it_says_why_a_board_measures_nothing(room, change, state, why):
     assert room.status()["state"] == state and why in room.status()["why"]
 
 
+def test_a_board_that_was_reset_is_paired_anew_only_once_it_is_assigned_again(room):
+    a = room.boards["a"] = OwnBoard(A)
+    for groups in {"hall": NAMES}, {"hall": NAMES[1:]}:
+        room.fleet.arrange(groups)
+        room.run(5)
+        assert not a.key and "assign it again" in room.status()["why"]
+    room.fleet.arrange({"hall": NAMES})
+    room.run(2)
+    assert a.peers == [B, C] and Keys(room.folder).load()[A] == a.key
+
+
 def test_another_agents_board_is_left_alone(found):
     found.boards["a"].key = bytes(32)
-    found.fleet.set_group("hall", NAMES)
+    found.fleet.arrange({"hall": NAMES})
     found.run(2)
     assert "another csi-agent" in found.status()["why"] and A not in Keys(found.folder).load()
 
@@ -220,8 +226,6 @@ def test_even_a_new_board_blinks_for_a_while(found):
     assert [board.identify for board in found.boards.values()] == [False, True, False]
     found.run(10)
     assert not found.boards["b"].identify
-    with pytest.raises(UserError, match="no board is called 'd'; found aaaaaa, "):
-        found.fleet.identify("d")
 
 
 def test_strangers_are_bounded_and_forgotten(room):

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from csi_agent.errors import UserError
+from csi_agent.input.fleet.links import identity_of
 from csi_agent.input.sources.base import Sighting
 from csi_agent.serving.daemon.inbox import Inbox
 from csi_agent.serving.home import boards, changes, registry
@@ -56,6 +57,33 @@ def test_each_link_of_an_assigned_board_reaches_its_room(hall):
     for name in (f"{OLD.name}/a", f"{OLD.name}/b", f"{NEW.name}/a"):
         hall.boards.put(name, [steady(0)])
     assert [each.receiver for each in hall.inbox.take()[0]] == [f"{OLD.name}/a", f"{OLD.name}/b"]
+
+
+def with_own_boards(home, count):
+    for n in range(count):
+        home = changes.assign_board(home, own(n), "Hall")
+    return home
+
+
+def own(number):
+    return Sighting(f"{number:06}", None, identity_of(f"02:00:00:00:00:{number:02}"))
+
+
+def test_a_replacement_takes_over_the_links_at_both_ends(hall):
+    home = with_own_boards(hall.home, 2)
+    home = changes.replace_board(home, home.boards[1], own(7))
+    assert home.members(home.rooms[0].id) == {
+        OLD.name: OLD.name,
+        "000007-from-000001": "000000-from-000001",
+        "000001-from-000007": "000001-from-000000",
+    }
+
+
+def test_what_our_own_boards_cannot_do_is_refused(hall):
+    with pytest.raises(UserError, match="other firmware"):
+        changes.replace_board(hall.home, hall.home.boards[0], own(0))
+    with pytest.raises(UserError, match="at most 8"):
+        with_own_boards(hall.home, 9)
 
 
 def test_a_replaced_board_that_returns_does_not_share_its_successors_lessons(hall):

@@ -16,8 +16,9 @@ from csi_agent.errors import UserError
 from csi_agent.serving.history.store import Store
 from csi_agent.serving.home import backup, registry
 from daemons import running, until
-from homes import Home, sending
+from homes import Home, sending, walked
 from peers import Mosquitto, Subscriber
+from standins.own_board import OwnBoard, Powered
 from support import AGENT, agent
 
 A, B, C = "127.0.0.2", "127.0.0.3", "127.0.0.4"
@@ -224,6 +225,21 @@ def test_a_lone_room_is_taken_into_a_home_whole(home, saved):
     assert (report["adapted"], report["capacity"], report["settings"]["hold_s"]) == (True, 3, 77)
     backup.restore(saved, home.rooms, overwrite=True)
     assert list(registry.read(home.rooms).names.values()) == ["Lone"]
+
+
+def test_a_lone_room_of_our_own_boards_is_taken_in_with_its_keys(tmp_path):
+    own = {f"127.0.18.{n}": OwnBoard(bytes([2, 0, 0, 0, 0, n])) for n in (1, 2)}
+    home = Home(tmp_path, f"boards:127.0.0.1,at={'+'.join(own)}")
+    with Powered(own, walked()):
+        with running(tmp_path, "--source", home.source, "--room", "Lone"):
+            home.report("Lone")
+            home.command("boards", "blink", "000002")
+            until(lambda: own["127.0.18.2"].identify)
+            home.command("backup", tmp_path / "backup")
+        backup.restore(tmp_path / "backup", home.rooms)
+        with home.running():
+            links = home.report("Lone")["receivers"]
+    assert links.keys() == {"000001-from-000002", "000002-from-000001"}
 
 
 def test_a_damaged_or_newer_backup_is_refused_before_anything_is_written(saved, tmp_path):

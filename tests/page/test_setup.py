@@ -6,7 +6,9 @@ from contextlib import ExitStack
 from playwright.sync_api import expect
 
 from browsing import MARKUP, assert_legible
-from homes import Home, sending
+from daemons import until
+from homes import Home, sending, walked
+from standins.own_board import OwnBoard, Powered
 from support import agent, free_port
 
 A, B, C = "127.0.0.2", "127.0.0.3", "127.0.0.4"
@@ -72,3 +74,30 @@ def test_from_no_boards_to_two_rooms_and_through_a_rename_a_replacement_and_a_re
             expect_live(page, MARKUP, "Lounge")
             assert home.report("Lounge")["adapted"]
             assert home.ask("history", by="summary", room="Lounge")["rooms"]
+
+
+def test_our_own_boards_blink_say_why_they_are_silent_and_show_every_link(page, tmp_path):
+    own = {f"127.0.19.{n}": OwnBoard(bytes([2, 0, 0, 0, 0, n])) for n in (1, 2, 3)}
+    first, _, third = own.values()
+    home, port = Home(tmp_path, "boards:127.0.0.1,at=127.0.19.1+127.0.19.2"), free_port()
+    with Powered(own, walked()), home.running("--http", port):
+        page.goto(f"http://127.0.0.1:{port}/")
+        page.get_by_role("button", name="Blink 000001").click()
+        until(lambda: first.identify)
+        change(page, "Find a board", "Find", input="printer")
+        expect(page.locator("#change-problem")).to_contain_text("not an IPv4 address")
+        page.get_by_role("button", name="Cancel").click()
+        change(page, "Find a board", "Find", input="127.0.19.3")
+        change(page, "Assign 000001", "Assign", input="Hall")
+        expect(page.locator("#boards")).to_contain_text("its router's replies give no CSI")
+        for name in "000002", "000003":
+            change(page, f"Assign {name}", "Assign", select="Hall")
+        expect_live(page, "Hall")
+        assert_legible(page)
+
+        page.get_by_role("link", name="Hall").click()
+        page.get_by_role("button", name="Blink 000003").click()
+        until(lambda: third.identify)
+        page.get_by_role("button", name="Measure the placement").click()
+        expect(page.locator("#meter li")).to_have_count(6)
+        assert_legible(page)

@@ -1,49 +1,24 @@
 """The source for one room, over loopback. tests/fleet has the protocol."""
 
-import socket
 import sys
-import threading
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import pytest
 
 from csi_agent.errors import UserError
-from csi_agent.input.fleet.wire import PORT
 from csi_agent.input.sources import boards, open_source
 from daemons import until
-from standins.own_board import OwnBoard
+from standins.own_board import OwnBoard, Powered
 from support import agent
 
 AT = "boards:127.0.0.1,at=127.0.0.2+127.0.0.3"
 
 
-@contextmanager
-def answering(address, mac):
-    board, enough = OwnBoard(bytes.fromhex(mac)), threading.Event()
-
-    def serve():
-        while not enough.is_set():
-            with suppress(TimeoutError):
-                datagram, sender = link.recvfrom(2000)
-                if reply := board.answer(datagram):
-                    link.sendto(reply, sender)
-
-    with socket.socket(type=socket.SOCK_DGRAM) as link:
-        link.bind((address, PORT))
-        link.settimeout(0.05)
-        thread = threading.Thread(target=serve)
-        thread.start()
-        try:
-            yield board
-        finally:
-            enough.set()
-            thread.join()
-
-
 @pytest.fixture
 def two(network, monkeypatch):
     monkeypatch.setattr(boards, "TEND_S", 0.1)
-    with answering("127.0.0.2", "020000aaaaaa") as a, answering("127.0.0.3", "020000bbbbbb") as b:
+    a, b = (OwnBoard(bytes.fromhex(mac)) for mac in ("020000aaaaaa", "020000bbbbbb"))
+    with Powered({"127.0.0.2": a, "127.0.0.3": b}):
         yield a, b
 
 

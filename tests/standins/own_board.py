@@ -2,10 +2,17 @@
 
 import hmac
 import os
+import selectors
+import socket
 import struct
+import threading
+import time
+from contextlib import ExitStack
 
 HEADER = struct.Struct("<4sBB6sI")
 PROBE, HELLO, PAIR, ORDERS, REPORT = range(1, 6)
+PORT, RATE_HZ = 5560, 50
+FRAMES_PER_REPORT = 4  # from each peer. The firmware fits nine measurements in one.
 
 
 def tagged(key, message):
@@ -27,6 +34,8 @@ class OwnBoard:
             self.key = datagram[16:]
         if kind != ORDERS:
             return self._header(HELLO, 0) + self.challenge + bytes([bool(self.key)])
+        if not self.key:
+            return None
         proposed = hmac.digest(self.key, self.challenge + datagram[16:32], "sha256")
         if tagged(proposed, datagram[:-16]) == datagram:
             self.challenge, self.session_key, self.reports = os.urandom(16), proposed, 0
@@ -50,3 +59,45 @@ class OwnBoard:
 
     def _header(self, kind, counter):
         return HEADER.pack(b"CSIB", self.version, kind, self.mac, counter)
+
+
+class Powered(ExitStack):
+    """Boards by their loopback address. All hear these `buffers` of CSI from each peer."""
+
+    def __init__(self, boards, buffers=()):
+        super().__init__()
+        self._buffers, self._agents = buffers, {}
+        self._selector = self.enter_context(selectors.DefaultSelector())
+        for address, board in boards.items():
+            link = self.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+            link.bind((address, PORT))
+            self._selector.register(link, selectors.EVENT_READ, board)
+        self._enough = threading.Event()
+        thread = threading.Thread(target=self._run)
+        thread.start()
+        self.callback(thread.join)
+        self.callback(self._enough.set)
+
+    def _run(self):
+        frame, start = 0, time.monotonic()
+        while not self._enough.is_set():
+            frame += FRAMES_PER_REPORT
+            while (wait := start + frame / RATE_HZ - time.monotonic()) > 0:
+                self._answer(wait)
+            for board, (link, agent) in self._agents.items():
+                if board.rate_hz and self._buffers:
+                    link.sendto(board.report(self._measurements(board, frame)), agent)
+
+    def _answer(self, wait):
+        for (link, _, _, board), _ in self._selector.select(wait):
+            datagram, agent = link.recvfrom(2000)
+            self._agents[board] = link, agent
+            if reply := board.answer(datagram):
+                link.sendto(reply, agent)
+
+    def _measurements(self, board, frame):
+        return [
+            board.measurement(peer, n * 10**6 // RATE_HZ, self._buffers[n % len(self._buffers)])
+            for n in range(frame - FRAMES_PER_REPORT, frame)
+            for peer in board.peers
+        ]

@@ -27,6 +27,7 @@ def test_an_open_port_makes_a_home_and_named_boards_a_lone_room(tmp_path):
     rooms, port = ["--rooms", str(tmp_path / "rooms")], "udp:0.0.0.0:5005"
     assert init(tmp_path / "a", *rooms, "--source", port).rooms == tmp_path / "rooms"
     assert init(tmp_path / "b", *rooms, "--source", f"{port},from=192.0.2.7").rooms is None
+    assert init(tmp_path / "d", *rooms, "--source", "boards").rooms == tmp_path / "rooms"
     assert init(tmp_path / "c", *rooms, "--source", "udp:5005", "--room", "Hall").rooms is None
 
 

@@ -16,6 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_action(actions, "assign", "put a board into a room", "board", "room")
     add_action(actions, "replace", "give a new board an old one's place and lessons", "old", "new")
     add_action(actions, "remove", "take a board out of its room", "board")
+    add_action(actions, "blink", "make one of our own boards blink, and say so in its log", "board")
+    add_action(actions, "find", "look for one of our own boards that mDNS misses", "address")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -32,6 +34,12 @@ def run(args: argparse.Namespace) -> None:
         elif args.action == "remove":
             client.request("remove_board", board=args.board)
             words = f"{args.board} is in no room now. The other boards keep their lessons."
+        elif args.action == "blink":
+            client.request("blink_board", board=args.board)
+            words = f"{args.board} blinks for ten seconds, and says so in its log."
+        elif args.action == "find":
+            client.request("find_board", address=args.address)
+            words = f"If a board answers at {args.address}, `csi-agent boards` lists it shortly."
         else:
             room = args.room and client.request("status", room=args.room)["room"]
             boards = [each for each in client.request("boards") if room in (None, each["room"])]
@@ -48,5 +56,11 @@ def _list(boards: list[dict[str, Any]], as_json: bool) -> None:
             for each in boards
         ]
         print_table([("board", "address", "packets/s", "room"), *rows])
+        for each in boards:
+            if each["why"] and (each["room"] or each["state"] == "refused"):
+                print(printable(f"{each['name']} measures nothing: {each['why']}."))
     else:
-        print("No board has been heard. Check that they send to this host's address and port.")
+        print(
+            "No board has been heard. Check that they are on this network. Ours need the source "
+            "`boards`, and others must send to this host's address and port."
+        )

@@ -55,9 +55,9 @@ def run(args: argparse.Namespace) -> None:
 
 
 def names_receivers(source: str) -> bool:
-    """All but a port that is open to any board, whose rooms are yet to be told."""
+    """All but a source that is open to any board, whose rooms are yet to be told."""
     spec = Spec.parse(source)
-    return spec.kind != "udp" or "from" in spec.options
+    return spec.kind not in ("udp", "boards") or bool(spec.options.keys() & {"from", "only"})
 
 
 def _instance(file: Path) -> str | None:

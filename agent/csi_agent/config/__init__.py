@@ -15,7 +15,7 @@ MAX_SOURCES = 64
 MAX_HOLD_S = 3600
 MAX_HISTORY_DAYS = 3660
 MAX_CAPACITY = 10_000
-HISTORY = "history.sqlite"  # in a folder of rooms
+HISTORY, KEYS = "history.sqlite", "keys"  # in a folder of rooms
 
 
 @dataclass(frozen=True)
@@ -121,6 +121,11 @@ class Config:
         if self.mqtt.role == "worker":
             return self.history.file or site / f"history-{_file_name(self.mqtt.group)}.sqlite"
         return self.history.file or site.parent / f"{site.name}-history.sqlite"
+
+    @property
+    def keys_folder(self) -> Path:
+        """Of our own boards. Not in a site either: they stay paired when it is started afresh."""
+        return self.rooms / KEYS if self.rooms else Path(f"{os.path.abspath(self.site)}-boards")  # noqa: PTH100
 
 
 def load(path: str | os.PathLike | None = None, **flags: Any) -> Config:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from csi_agent.input.fleet.links import ends_of
 from csi_agent.report import Attention, Report
 
 KINDS = (  # worst first
@@ -51,8 +52,11 @@ def _faults(report: Report) -> Iterator[tuple[str, str]]:
         yield state, _silence(report)
     elif state in OF_STATES:
         yield OF_STATES[state], report["reason"] or state
+    idle = _idle_boards(report) if state != "no_signal" else {}
+    for words in idle.values():
+        yield "silent_receiver", words
     for name, receiver in report["receivers"].items() if state != "no_signal" else ():
-        if receiver["state"] == "no_signal":
+        if receiver["state"] == "no_signal" and not idle.keys() & ends_of(name):
             silent = _silent_for(receiver["silent_s"])
             advice = "The count may be wrong without it. Check its power and its connection."
             yield "silent_receiver", f"Receiver {name} {silent}. {advice}"
@@ -76,6 +80,16 @@ def _out_of_reach(capacity: int, countable: int) -> str:
     )
 
 
+def _idle_boards(report: Report) -> dict[str, str]:
+    """Those of our own that measure nothing, and why. It stands for all their links."""
+    boards = [board for source in report.get("sources", ()) for board in source.get("fleet", ())]
+    return {
+        board["name"]: f"Board {board['name']} measures nothing: {board['why']}."
+        for board in boards
+        if board["group"] and board["why"]
+    }
+
+
 def _silence(report: Report) -> str:
     sources = report.get("sources")
     words = [report["reason"] or "No CSI arrives."]
@@ -84,6 +98,8 @@ def _silence(report: Report) -> str:
     problems = [each["problem"] for each in sources or () if each.get("problem")]
     if problems:
         words += [f"The radio's fault: {str(each).rstrip('.')}." for each in problems[:MAX_NAMED]]
+    elif idle := _idle_boards(report):
+        words[1:] = idle.values()
     elif sources == []:
         words.append(
             "This agent has no radio of its own and waits for receivers to post to it. "

@@ -1,12 +1,13 @@
 """What the agent knows of one board, and the decoding of its reports."""
 
 import math
-from collections.abc import Iterator
+from dataclasses import replace
 
-from csi_agent.common.batch import Chunk
+from csi_agent.common.batch import Chunk, Layout
 from csi_agent.formats import esp32
-from csi_agent.formats.decoder import PacketQueue
+from csi_agent.formats.decoder import Kind, PacketQueue
 from csi_agent.input.fleet import wire
+from csi_agent.input.fleet.links import ROUTER, link_name, name_of
 from csi_agent.input.sources.datagrams import Datagram
 from csi_agent.native import lib
 
@@ -19,13 +20,12 @@ NOT_A_PEER = "not from a peer"
 _REFUSALS = {lib.REPORT_WRONG_TAG: WRONG_TAG, lib.REPORT_REPLAYED: REPLAYED}
 
 
-def name_of(mac: bytes) -> str:
-    """As in its host name, csi-a1b2c3."""
-    return mac[3:].hex()
+def _layout_of(kind: Kind) -> Layout:
+    return replace(esp32.layout_of(kind), radio="boards")
 
 
 class Board(PacketQueue):
-    layout_of = staticmethod(esp32.layout_of)
+    layout_of = staticmethod(_layout_of)
 
     def __init__(self, mac: bytes, key: bytes | None = None) -> None:
         super().__init__()
@@ -34,6 +34,7 @@ class Board(PacketQueue):
         self.session: wire.Session | None = None
         self.offered_to: str | None = None  # where its new key was sent, until it has used it
         self.peers: list[bytes] = []  # as last ordered
+        self.packets = self.lost = 0
         # From its latest hello, which anybody could have sent.
         self.version, self.says_paired = wire.VERSION, False
         self.unanswered = 0  # hellos since its latest report
@@ -42,6 +43,14 @@ class Board(PacketQueue):
 
     def is_reporting(self, now: float) -> bool:
         return now - self.reported < QUIET_S
+
+    def is_away(self, now: float) -> bool:
+        return not self.is_reporting(now) and now - self.greeted > 2 * QUIET_S
+
+    def is_reset(self, now: float) -> bool:
+        """Whether it says that it has no key, and is not about to get one."""
+        is_greeting = not (self.is_reporting(now) or self.is_away(now))
+        return is_greeting and not (self.says_paired or self.offered_to)
 
     def decode(self, reports: list[Datagram]) -> int:
         """Queue the measurements of those that are authentic. Gives how many were lost."""
@@ -58,18 +67,23 @@ class Board(PacketQueue):
             else:
                 self.skipped[_REFUSALS[verdict]] += 1
         lost, state.lost = state.lost, 0
+        self.lost += lost
         return lost
 
-    def links(self) -> Iterator[tuple[str, Chunk]]:
+    def links(self) -> dict[str, Chunk]:
         """What is queued, under the name of each link that ends at this board."""
         chunks: dict[str, Chunk] = {}
         for batch in self._take():
             self.measured = self.reported
             for sender, its_own in batch.by_sender():
                 mac = sender.to_bytes(6, "big")
-                if self.peers and mac not in self.peers:  # It has yet to get its new orders.
+                if mac in self.peers:
+                    # The link's name says who sent it. An address would tie lessons to that board.
+                    its_own.sender[:] = 0
+                elif self.peers:  # It has yet to get its new orders.
                     self.skipped[NOT_A_PEER] += len(its_own)
                     continue
-                link = f"{self.name}-from-{name_of(mac) if self.peers else 'router'}"
+                self.packets += len(its_own)
+                link = link_name(self.name, name_of(mac) if self.peers else ROUTER)
                 chunks.setdefault(link, []).append(its_own)
-        return iter(chunks.items())
+        return chunks

@@ -7,7 +7,7 @@ from pathlib import Path
 from csi_agent.errors import UserError
 from csi_agent.input.fleet.wire import KEY_BYTES
 
-RESET = "reset the board (five short power cycles), and restart csi-agent"
+RESET = "reset the board with five short power cycles"
 
 
 class Keys:
@@ -43,6 +43,6 @@ def _read(file: Path) -> tuple[bytes, bytes]:
     if (len(board), len(key)) != (6, KEY_BYTES):
         raise UserError(
             f"{file} is not a board's key; expected {2 * KEY_BYTES} hexadecimal digits, under a "
-            f"name of 12. Restore it from a backup; or delete it, {RESET}"
+            f"name of 12. Restore it from a backup; or delete it, and {RESET}"
         )
     return board, key

@@ -1,11 +1,11 @@
 """How a board is doing, and what the user can do about it."""
 
-from pathlib import Path
+from collections.abc import Sequence
 from typing import TypedDict
 
 from csi_agent.input.fleet import wire
 from csi_agent.input.fleet.board import QUIET_S, Board
-from csi_agent.input.fleet.keys import RESET
+from csi_agent.input.fleet.keys import RESET, Keys
 
 PATIENCE = 3  # hellos without a report, after which the board must be refusing its orders
 
@@ -17,19 +17,21 @@ class BoardStatus(TypedDict):
     group: str | None
     state: str  # measuring, silent, idle, joining, unpaired, refused or away
     why: str | None  # it is not measuring
+    packets: int
+    lost: int
 
 
 def diagnose(
-    board: Board, group: list[Board] | None, key_file: Path, now: float
+    board: Board, group: Sequence[Board], keys: Keys, now: float
 ) -> tuple[str, str | None]:
     """Its state, and why."""
     if board.is_reporting(now):
-        if group is None:
+        if not group:
             return "idle", "it is in no room"
         if now - board.measured < QUIET_S:
             return "measuring", None
         return "silent", _why_silent(board, group, now)
-    if now - board.greeted > 2 * QUIET_S:
+    if board.is_away(now):
         return "away", "it does not answer; check its power, and that it is on this network"
     if board.version != wire.VERSION:
         found = f"its firmware speaks format {board.version}, and this csi-agent {wire.VERSION}"
@@ -38,17 +40,17 @@ def diagnose(
         if board.says_paired:
             return "refused", f"it is paired with another csi-agent; to move it here, {RESET}"
         return "unpaired", "it is new"
-    if not (board.says_paired or board.offered_to):
-        return (
-            "refused",
-            f"it has lost its key; if you reset it, delete {key_file} and restart csi-agent",
+    if board.is_reset(now):
+        return "refused", (
+            "it has lost its key; if you reset it, remove it from its room and assign it again. "
+            f"In a lone room, delete {keys.file(board.mac)} and restart csi-agent"
         )
     if board.unanswered >= PATIENCE:
-        return "refused", f"it does not take our key; delete {key_file}, {RESET}"
+        return "refused", f"it does not take our key; {RESET}"
     return "joining", "it has yet to report"
 
 
-def _why_silent(board: Board, group: list[Board], now: float) -> str:
+def _why_silent(board: Board, group: Sequence[Board], now: float) -> str:
     assert board.session
     own = board.session.state
     if own.radio_error:

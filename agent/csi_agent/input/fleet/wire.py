@@ -5,11 +5,12 @@ import struct
 from collections.abc import Sequence
 from enum import IntEnum
 
+from csi_agent.input.fleet.links import MAX_GROUP
 from csi_agent.native import ffi, lib
 
 PORT = 5560
 MAGIC, VERSION = b"CSIB", 1
-MAX_PEERS = 7
+MAX_PEERS = MAX_GROUP - 1
 KEY_BYTES, NONCE_BYTES, TAG_BYTES = 32, 16, 16
 HEADER = struct.Struct("<4sBB6sI")  # magic, version, type, the board's MAC address, counter
 HELLO = struct.Struct(f"{HEADER.size}x{NONCE_BYTES}s?")  # challenge, whether it is paired

@@ -9,24 +9,26 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from csi_agent import __version__
 from csi_agent.config import Config
-from csi_agent.errors import UserError
-from csi_agent.input.sources import Source
+from csi_agent.errors import UserError, quoted
+from csi_agent.input.fleet.links import ends_of
+from csi_agent.input.sources import Source, Spec
 from csi_agent.report import Report
-from csi_agent.sensing.pairing import pair
 from csi_agent.sensing.pipeline import AnyRoom
 from csi_agent.serving.daemon import logs
 from csi_agent.serving.daemon.hub import Feed, Hub, only_user_errors, operation
 from csi_agent.serving.daemon.systemd import Watchdog
 from csi_agent.serving.history.recorder import History
-from csi_agent.serving.home.registry import BoardEntry, Registry, RoomEntry, choose
-from csi_agent.teaching.site import store
+from csi_agent.serving.home import lone
+from csi_agent.serving.home.registry import Registry, RoomEntry, choose
+
+if TYPE_CHECKING:  # A source is loaded only if the config names it.
+    from csi_agent.input.sources.boards import BoardsSource
 
 TICK_S = 1.0
-LONE_ID = "0" * 12
 LISTED = ("state", "count", "count_text", "occupied", "adapted", "capacity", "attention")
 
 
@@ -39,6 +41,8 @@ class Home:
         self.config = config
         self.config_file: Path | None = None  # which a backup carries
         self.sources = sources
+        fleets = [source for source in sources if Spec.parse(source.spec).kind == "boards"]
+        self._fleets = cast("list[BoardsSource]", fleets)
         self.hubs: dict[str, Hub] = {}
         self.changes: Feed[None] = Feed()  # A room was added, renamed or removed.
         self.dropped: Counter[str] = Counter()  # what outputs gave up on; they add to it
@@ -79,6 +83,8 @@ class Home:
             return self.list_rooms()
         if op == "boards":
             return self.list_boards()
+        if op == "blink_board":
+            return self._blink(request.get("board"))
         if op.endswith(("_room", "_board", "_capacity")) and not self.is_managed:
             raise UserError(
                 "this daemon has the one room of its config; for rooms and boards that change "
@@ -97,24 +103,20 @@ class Home:
         return rooms
 
     def list_boards(self) -> list[dict[str, Any]]:
-        report = self.hub().report
-        boards = {n: b for source in report["sources"] for n, b in source.get("boards", {}).items()}
+        """Only our own boards have a `state`, and say `why` they measure nothing."""
+        own = self._own_boards()
         return [
-            {"name": name, "address": boards.get(name, {}).get("address")}
-            | {"room": report["room"], "rate_hz": receiver["rate_hz"]}
-            for name, receiver in report["receivers"].items()
+            row | {key: own.get(row["name"], {}).get(key) for key in ("state", "why")}
+            for row in self._list_boards()
         ]
 
     @property
     def registry(self) -> Registry:
         """The lone room, as a folder of rooms would have it."""
-        hub, taught = self.hub(), store.contents(self.config.site).links
-        addresses = {board["name"]: board["address"] for board in self.list_boards()}
-        boards = tuple(
-            BoardEntry(name, LONE_ID, receiver, name, addresses[name])
-            for name, receiver in pair(addresses, taught or addresses).items()
-        )
-        return Registry(LONE_ID, (RoomEntry(LONE_ID, hub.name, hub.device, hub.capacity),), boards)
+        hub = self.hub()
+        room = RoomEntry(lone.ID, hub.name, hub.device, hub.capacity)
+        addresses = {board["name"]: board["address"] for board in self._list_boards()}
+        return lone.registry(self.config, room, addresses)
 
     def site_of(self, room_id: str) -> Path:
         return self.config.site
@@ -136,6 +138,36 @@ class Home:
                     self._sense(key)
             if self._due:
                 self._awake.set()
+
+    def _own_boards(self) -> dict[str, dict[str, Any]]:
+        return {b["name"]: b for source in self._fleets for b in source.health()["fleet"]}
+
+    def _list_boards(self) -> list[dict[str, Any]]:
+        report = self.hub().report
+        known = {n: b for source in report["sources"] for n, b in source.get("boards", {}).items()}
+        own = {name: board for name, board in self._own_boards().items() if board["group"]}
+        rates = dict.fromkeys(own, 0.0)
+        for name, receiver in report["receivers"].items():
+            board = ends_of(name)[0]
+            rates[board] = rates.get(board, 0) + receiver["rate_hz"]
+        return [
+            {"name": name, "address": (known | own).get(name, {}).get("address")}
+            | {"room": report["room"], "rate_hz": round(rate_hz, 1)}
+            for name, rate_hz in rates.items()
+        ]
+
+    def _blink(self, wanted: Any) -> dict:
+        own = [board for board in self.list_boards() if board["state"]]
+        if not (meant := [each for each in own if wanted in (each["name"], each["address"])]):
+            raise UserError(
+                f"no board with our firmware is known as {quoted(wanted, 80)}, and no other can "
+                "blink; `csi-agent boards` lists their names"
+            )
+        if meant[0]["state"] in ("away", "refused"):
+            raise UserError(f"the board {meant[0]['name']} cannot blink: {meant[0]['why']}")
+        for source in self._fleets:
+            source.blink(meant[0]["name"])
+        return {}
 
     def _wake(self, key: str) -> None:
         """From a source's thread."""

@@ -1,9 +1,7 @@
 """The configured sources as named receivers."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import Protocol
 
 from csi_agent.common.batch import Chunk
@@ -17,11 +15,11 @@ def open_sources(config: Config, pairing: bool = True) -> list[Source]:
     for spec in config.sources:
         if config.sources.count(spec) > 1:
             raise UserError(f"the source {spec!r} is named twice; name each receiver once")
-    # Beside the site, which is copied and started afresh while the boards stay paired.
-    keys = Path(f"{os.path.normpath(config.site.absolute())}-boards")
+    if config.rooms and sum(Spec.parse(spec).kind == "boards" for spec in config.sources) > 1:
+        raise UserError("with --rooms, one `boards` source serves all rooms; leave the others out")
     settings: dict[str, dict] = {
         "forwarder": {"secret": config.forwarder.secret},
-        "boards": {"keys": keys, "pairing": pairing},
+        "boards": {"keys": config.keys_folder, "pairing": pairing},
         "udp": {"assigned": bool(config.rooms)},
     }
     return [open_source(spec, **settings.get(Spec.parse(spec).kind, {})) for spec in config.sources]

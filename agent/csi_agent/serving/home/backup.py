@@ -16,18 +16,19 @@ from pathlib import Path
 from typing import IO, TypedDict
 
 from csi_agent.common.schema import check
-from csi_agent.config import HISTORY
+from csi_agent.config import HISTORY, KEYS
 from csi_agent.errors import UserError
 from csi_agent.serving.daemon.home import Home
 from csi_agent.serving.history.store import Store
 from csi_agent.serving.home import changes, registry
 from csi_agent.serving.home.registry import FILE, SITES, Registry, new_id
-from csi_agent.teaching.site.folder import opened
+from csi_agent.teaching.site.folder import create, opened
 
 FORMAT = 1
 MANIFEST, CONFIG = "backup.json", "config.toml"
 SITE_FILE = re.compile(r"[a-z0-9-]+\.(json|msgpack)")
-MEMBER = re.compile(rf"{FILE}|{HISTORY}|{CONFIG}|{SITES}/[0-9a-f]{{12}}/{SITE_FILE.pattern}")
+ID = "[0-9a-f]{12}"  # a room's, or a board's MAC address
+MEMBER = re.compile(rf"{FILE}|{HISTORY}|{CONFIG}|{KEYS}/{ID}\.key|{SITES}/{ID}/{SITE_FILE.pattern}")
 
 
 class _Manifest(TypedDict):
@@ -45,7 +46,9 @@ async def make(home: Home) -> IO[bytes]:
     try:
         with _scratch(place, "backup") as scratch:
             await home.history.copy_to(scratch / HISTORY, ids)
-            file = await asyncio.to_thread(_pack, scratch, listed, sites, home.config_file)
+            file = await asyncio.to_thread(
+                _pack, scratch, listed, sites, home.config.keys_folder, home.config_file
+            )
     except OSError as error:
         raise UserError(f"cannot make a backup in {place}: {error}") from None
     if home.registry.rooms != listed.rooms:
@@ -55,13 +58,16 @@ async def make(home: Home) -> IO[bytes]:
 
 
 def _pack(
-    scratch: Path, listed: Registry, sites: Mapping[str, Path], config: Path | None
+    scratch: Path, listed: Registry, sites: Mapping[str, Path], keys: Path, config: Path | None
 ) -> IO[bytes]:
     file = tempfile.TemporaryFile(dir=scratch)  # noqa: SIM115 (the caller closes it)
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         archive.writestr(FILE, replace(listed, leftovers=()).to_json())
         for name, path in (HISTORY, scratch / HISTORY), (CONFIG, config):
             if path and path.is_file():
+                archive.write(path, name)
+        for path in keys.glob("*.key"):
+            if MEMBER.fullmatch(name := f"{KEYS}/{path.name}"):
                 archive.write(path, name)
         for key, site in sites.items():
             if site.exists():
@@ -122,8 +128,11 @@ def _move_in(scratch: Path, folder: Path, ids: Mapping[str, str]) -> None:
     for old, new in ids.items():
         if (site := registry.site_of(scratch, old)).exists():
             site.rename(registry.site_of(folder, new))
-    if (scratch / CONFIG).exists() and not (folder / CONFIG).exists():
-        (scratch / CONFIG).rename(folder / CONFIG)
+    # A key that is there already is the one that its board has now.
+    for file in [*scratch.glob(CONFIG), *scratch.glob(f"{KEYS}/*")]:
+        if not (target := folder / file.relative_to(scratch)).exists():
+            create(target.parent)
+            file.rename(target)
     os.sync()
 
 

@@ -3,16 +3,17 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from csi_agent.common.batch import Chunk
 from csi_agent.errors import UserError, quoted
-from csi_agent.input.sources.base import LOST, Sighting
+from csi_agent.input.fleet.links import ends_of
+from csi_agent.input.sources.base import Sighting
 from csi_agent.sensing.pairing import board_of
 from csi_agent.serving.daemon.inbox import Inbox
-from csi_agent.serving.home.registry import BoardEntry, Registry
+from csi_agent.serving.home.registry import BoardEntry, Registry, is_own
 
 MAX_FOUND = 128
 RATE_S = 2  # over which a rate is measured
@@ -60,7 +61,7 @@ class Boards:
         return is_assigned
 
     def put(self, receiver: str, chunk: Chunk, patient: bool = False) -> bool:
-        heard_as = board_of(receiver)
+        heard_as = ends_of(board_of(receiver))[0]
         known = self._heard.get(heard_as)
         self._count(known.sighting if known else Sighting(heard_as), sum(map(len, chunk)))
         if not (route := self._routes.get(heard_as)):
@@ -137,19 +138,39 @@ class Boards:
                 self._dropped["unlisted_boards_packets"] += packets
 
 
-def narrowed(health: dict[str, Any], boards: Sequence[BoardEntry]) -> dict[str, Any]:
-    """A source's health as one room sees it: with the packets and losses of its own boards."""
+def narrowed(sources: list[dict[str, Any]], boards: Sequence[BoardEntry]) -> list[dict[str, Any]]:
+    """The sources' health as one room sees it: with the packets and losses of its own boards."""
+    own = [board for board in boards if is_own(board.identity)]
+    others = [board for board in boards if board not in own]
+    return [
+        _of_fleet(health, own) if "fleet" in health else _of_port(health, others)
+        for health in sources
+        if not boards or (own if "fleet" in health else others)
+    ]
+
+
+def _of_fleet(health: dict[str, Any], boards: Sequence[BoardEntry]) -> dict[str, Any]:
+    names = {board.heard_as for board in boards}
+    own = [status for status in health["fleet"] if status["name"] in names]
+    return health | {"fleet": own} | _totals(own, health["losses"])
+
+
+def _of_port(health: dict[str, Any], boards: Sequence[BoardEntry]) -> dict[str, Any]:
     if "boards" not in health:
         return health
     heard = health["boards"]
     own = {board.name: heard[board.heard_as] for board in boards if board.heard_as in heard}
     addresses = {board.address for board in boards if board.address}
     addresses &= set(health["named"] or addresses)  # The others come through another source.
-    lost = sum(each["lost"] for each in own.values())
     return health | {
         "boards": own,
         "named": sorted(addresses),
         "heartbeats": [each for each in health["heartbeats"] if each in addresses],
-        "packets": sum(each["packets"] for each in own.values()),
-        "losses": {LOST: lost} if lost else {},
+        **_totals(own.values(), health["losses"]),
     }
+
+
+def _totals(boards: Collection[Mapping[str, int]], reasons: Iterable[str]) -> dict[str, Any]:
+    """Either source has one reason for losses."""
+    packets, lost = (sum(each[key] for each in boards) for key in ("packets", "lost"))
+    return {"packets": packets, "losses": dict.fromkeys(reasons, lost) if lost else {}}

@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import TypeVar
 
 from csi_agent.errors import UserError, quoted
+from csi_agent.input.fleet.links import MAX_GROUP
 from csi_agent.input.sources.base import MAX_ASSIGNED, Sighting
 from csi_agent.sensing.timeline import MAX_RECEIVERS
-from csi_agent.serving.home.registry import BoardEntry, Registry, RoomEntry, new_id
+from csi_agent.serving.home.registry import BoardEntry, Registry, RoomEntry, is_own, new_id
 
 MAX_ROOMS = MAX_LEFTOVERS = 256
 
@@ -51,13 +52,18 @@ def assign_board(home: Registry, board: BoardEntry | Sighting, room: str) -> Reg
     room_id = home.room(room).id
     if isinstance(board, BoardEntry) and board.room == room_id:
         return home
-    others = home.boards_in(room_id)
-    if len(others) >= MAX_RECEIVERS or len(home.boards) >= MAX_ASSIGNED:
+    receiver = _unused(board.name, [each.receiver for each in home.boards_in(room_id)])
+    home = _placed(home, board, room_id, receiver)
+    if len(home.own_boards_in(room_id)) > MAX_GROUP:
         raise UserError(
-            f"a room takes {MAX_RECEIVERS} boards, and a daemon {MAX_ASSIGNED}; remove some first"
+            f"at most {MAX_GROUP} boards of a room measure each other; remove one first"
         )
-    receiver = _unused(board.name, [each.receiver for each in others])
-    return _placed(home, board, room_id, receiver)
+    if len(home.members(room_id)) > MAX_RECEIVERS or len(home.boards) > MAX_ASSIGNED:
+        raise UserError(
+            f"a room takes {MAX_RECEIVERS} receivers, and a daemon {MAX_ASSIGNED} boards; "
+            "remove some first"
+        )
+    return home
 
 
 def replace_board(
@@ -66,6 +72,11 @@ def replace_board(
     if old == new:
         raise UserError(f"{old.name} cannot replace itself; name the new board second")
     old = _assigned(old)
+    if is_own(old.identity) != is_own(new.identity):
+        raise UserError(
+            f"{new.name} has other firmware than {old.name} and measures other links, so the "
+            "lessons would not fit; remove the old board, and assign the new one"
+        )
     return _placed(remove_board(home, old), new, old.room, old.receiver)
 
 

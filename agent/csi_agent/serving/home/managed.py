@@ -21,7 +21,7 @@ from csi_agent.serving.daemon.hub import operation
 from csi_agent.serving.daemon.rooms import Rooms, Vacant
 from csi_agent.serving.home import changes, registry
 from csi_agent.serving.home.boards import Boards, narrowed
-from csi_agent.serving.home.registry import Capacity, Registry, RoomEntry
+from csi_agent.serving.home.registry import Capacity, Registry, RoomEntry, is_own
 from csi_agent.serving.room import Room
 
 log = logging.getLogger(__name__)
@@ -107,7 +107,9 @@ class ManagedHome(Home):
         self._rooms.shut_down()
 
     async def request(self, request: Any) -> Any:
-        if (op := operation(request)) not in CHANGES:
+        if (op := operation(request)) == "find_board":
+            return self._seek(check(request.get("address"), Name, "the address"))
+        if op not in CHANGES:
             return await super().request(request)
         change, kind = CHANGES[op]
         fields = check({k: v for k, v in request.items() if k != "op"}, kind, op, "refuse")
@@ -117,8 +119,14 @@ class ManagedHome(Home):
         await self._rooms.opened(OPENING_S)
         return {}
 
-    def list_boards(self) -> list[dict[str, Any]]:
+    def _list_boards(self) -> list[dict[str, Any]]:
         return self.boards.listing(self._registry)
+
+    def _seek(self, address: str) -> dict:
+        if not self._fleets:
+            raise UserError("only our own boards can be looked for; add `boards` to the sources")
+        self._fleets[0].seek(address)
+        return {}
 
     def _commit(self, changed: Registry) -> None:
         registry.write(self._folder, changed)
@@ -139,8 +147,13 @@ class ManagedHome(Home):
             hub.name, hub.device, hub.capacity = room.name, room.device, room.capacity
             hub.source_health = partial(self._source_health, room.id)
             if isinstance(hub.room, Room):
-                hub.room.admit(self._members(room.id))
+                hub.room.admit(home.members(room.id))
         self.boards.route(home.boards, {key: hub.inbox for key, hub in self.hubs.items()})
+        for fleet in self._fleets:
+            fleet.rooms = {key: [b.heard_as for b in home.own_boards_in(key)] for key in home.names}
+            fleet.last_addresses = [
+                b.address for b in home.boards if b.address and is_own(b.identity)
+            ]
         self._open_rooms()
         for key in {room.id for room in home.leftovers} - home.names.keys() - self._erasing.keys():
             erase_site = partial(shutil.rmtree, self.site_of(key), ignore_errors=True)
@@ -157,12 +170,8 @@ class ManagedHome(Home):
                 self._commit(replace(self._registry, leftovers=()))
                 self._erasing.clear()
 
-    def _members(self, key: str) -> dict[str, str]:
-        return {board.name: board.receiver for board in self._registry.boards_in(key)}
-
     def _source_health(self, key: str) -> list[dict[str, Any]]:
-        boards = self._registry.boards_in(key)
-        return [narrowed(source.health(), boards) for source in self.sources]
+        return narrowed([source.health() for source in self.sources], self._registry.boards_in(key))
 
     def _open_rooms(self) -> None:
         for key, hub in self.hubs.items():
@@ -172,7 +181,7 @@ class ManagedHome(Home):
     def _occupy(self, key: str, room: Room) -> None:
         room.simulated = self._simulated
         room.configure(controls.given(self.config))
-        room.admit(self._members(key))
+        room.admit(self._registry.members(key))
         self.hubs[key].take(room)
 
     def _vacate(self, key: str, problem: str | None) -> None:

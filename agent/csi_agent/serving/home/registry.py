@@ -9,12 +9,14 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import permutations
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypedDict
 
 from csi_agent.common.schema import Mismatch, Name, Within, check
 from csi_agent.config import MAX_CAPACITY
 from csi_agent.errors import NoSuchRoom, UserError, quoted
+from csi_agent.input.fleet.links import IDENTITY, ROUTER, link_name
 from csi_agent.teaching.site.folder import create, opened
 
 FORMAT = 1
@@ -52,6 +54,11 @@ class BoardEntry(NamedTuple):
     identity: str | None = None  # what its firmware calls it, wherever it is
 
 
+def is_own(identity: str | None) -> bool:
+    """Whether such a board runs our firmware, and so measures the others that do."""
+    return (identity or "").startswith(IDENTITY)
+
+
 class _Fields(TypedDict):
     id: Id
     rooms: list[dict]
@@ -76,6 +83,19 @@ class Registry:
 
     def boards_in(self, room_id: str) -> list[BoardEntry]:
         return [board for board in self.boards if board.room == room_id]
+
+    def own_boards_in(self, room_id: str) -> list[BoardEntry]:
+        return [board for board in self.boards_in(room_id) if is_own(board.identity)]
+
+    def members(self, room_id: str) -> dict[str, str]:
+        """A room's receivers, each with its name in the site. Our own boards give their links."""
+        own = self.own_boards_in(room_id)
+        members = {b.name: b.receiver for b in self.boards_in(room_id) if b not in own}
+        for board, peer in permutations(own, 2):
+            members[link_name(board.name, peer.heard_as)] = link_name(board.receiver, peer.receiver)
+        if len(own) == 1:
+            members[link_name(own[0].name, ROUTER)] = link_name(own[0].receiver, ROUTER)
+        return members
 
     def to_json(self) -> bytes:
         lists = {key: [each._asdict() for each in getattr(self, key)] for key in _KINDS}

@@ -1,6 +1,7 @@
 // A home's boards and rooms: assign, replace, add, rename and remove, while it runs.
 
 import * as agent from "./agent.js";
+import { blinkButton, canBlink } from "./blink.js";
 import { $, fill, html, write, writeOrHide } from "./dom.js";
 import { sentence } from "./words.js";
 
@@ -26,14 +27,19 @@ export function show(overview, isLive) {
   if (!isSetUp && wasSetUp !== false) $("setup-details").open = true;
   wasSetUp = isSetUp;
   writeOrHide($("setup-next"), nextStep());
-  fill($("boards"), home.boards.map(({ name, address, room }) => ({ name, address, room })), boardRow);
-  home.boards.forEach(({ rate_hz }, index) => write($("boards").children[index].querySelector(".rate"), rate_hz ? `${Math.round(rate_hz)} packets/s` : "silent"));
+  fill($("boards"), home.boards.map((board) => ({ name: board.name, address: board.address, room: board.room, blinks: canBlink(board) })), boardRow);
+  home.boards.forEach((board, index) => write($("boards").children[index].querySelector(".rate"), activity(board)));
+  $("find-board").hidden = !findsBoards();
   fill($("room-list"), home.rooms.map(({ id, room, capacity }) => ({ id, room, capacity })), roomRow);
 }
 
+const findsBoards = () => home.sources.some((spec) => /^\s*boards\b/i.test(spec));
+const activity = ({ rate_hz, state, why }) => ({ unpaired: "new", idle: "paired" })[state] ?? why ?? (rate_hz ? `${Math.round(rate_hz)} packets/s` : "silent");
+
 function nextStep() {
   if (!home.boards.length) {
-    const sources = home.sources.join(" and ") || "nothing: add a source such as udp:0.0.0.0:5005 to its config";
+    if (findsBoards()) return "No board has been found yet. Power one up, and join it to this network. If it does not show, find it by its address.";
+    const sources = home.sources.join(" and ") || "nothing: add a source such as boards or udp:0.0.0.0:5005 to its config";
     return `No board has been heard yet. Power one up, and have it send to this computer. The agent listens to ${sources}.`;
   }
   if (home.boards.some(({ room }) => !room)) return "Put each of your boards into its room. Nothing is taken from a board until you do.";
@@ -46,10 +52,11 @@ function row(name, facts, ...actions) {
 
 const button = (text, of, onclick) => html("button", { ariaLabel: `${text} ${of}`, onclick }, text);
 
-function boardRow({ name, address, room }) {
+function boardRow({ name, address, room, blinks }) {
   const facts = [[room ?? "In no room", address].filter(Boolean).join(" · "), " · ", html("span", { className: "rate" })];
-  if (!room) return row(name, facts, Object.assign(button("Assign", name, () => assign(name)), { className: "good" }));
-  return row(name, facts, button("Move", name, () => assign(name)), button("Replace", name, () => replace(name)), button("Remove", name, () => removeBoard(name, room)));
+  const blink = blinks ? [blinkButton(name)] : [];
+  if (!room) return row(name, facts, ...blink, Object.assign(button("Assign", name, () => assign(name)), { className: "good" }));
+  return row(name, facts, ...blink, button("Move", name, () => assign(name)), button("Replace", name, () => replace(name)), button("Remove", name, () => removeBoard(name, room)));
 }
 
 function roomRow(room) {
@@ -119,6 +126,10 @@ function ask(question, fields, verb, send) {
 }
 
 $("change-cancel").onclick = () => $("change").close();
+$("find-board").onclick = () => {
+  const address = nameField();
+  ask("Your router lists each board's address. One that answers there shows shortly.", [labelled("Address", address)], "Find", () => agent.request({ op: "find_board", address: address.value }));
+};
 $("add-room").onclick = () => {
   const name = nameField();
   ask("Add a room", [labelled("Name", name)], "Add", () => agent.request({ op: "add_room", name: name.value }));

@@ -1,6 +1,7 @@
 // Each receiver's health, and the choice of the one whose waterfall is drawn.
 
-import { $, html, write, writeOrHide } from "./dom.js";
+import { blinkButton, canBlink } from "./blink.js";
+import { $, fill, html, write, writeOrHide } from "./dom.js";
 import * as waterfall from "./waterfall.js";
 import { sentence, words } from "./words.js";
 
@@ -30,10 +31,17 @@ export function show(report) {
   }
   if ((receivers.get(chosen)?.state ?? "no_signal") === "no_signal") waterfall.clear();
   write($("rate"), report.away ? "" : `${Math.round(report.rate_hz)} packets a second`);
+  const boards = report.sources.flatMap(({ fleet }) => fleet ?? []).filter(({ group }) => group);
+  fill($("boards"), boards.map(({ name, state, why }) => ({ name, state, why })), boardRow);
   const down = report.sources.filter((source) => source.problem);
   writeOrHide($("problems"), down.map((source) => `${source.spec}: ${source.problem}`).join("\n"));
   const lost = Object.entries(report.losses).map(([why, count]) => `${words(why)} ${count.toLocaleString()}`);
   writeOrHide($("losses"), lost.length ? `Lost or unused: ${lost.join(", ")}` : "");
+}
+
+function boardRow(board) {
+  const about = html("span", {}, `Board ${board.name}`, html("small", {}, sentence(board.why ?? board.state)));
+  return html("li", {}, about, canBlink(board) ? blinkButton(board.name) : "");
 }
 
 function choose(name) {
