@@ -7,6 +7,7 @@ import socket
 from collections import Counter
 from contextlib import suppress
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import msgpack
 import numpy as np
@@ -88,17 +89,18 @@ def test_posts(encode, read):
     plain["packets"][0] |= {"rssi": -3, "sender": "00:11:22:33:44:55"}
     seeds = [plain] + [{"receiver": "a", "chunk": pack([batch])}] * (read is from_msgpack)
 
-    def put(name, chunk):
+    def put(name, chunk, _):
         to_json(streams.waterfall(chunk, 2))
         pipeline = Pipeline(Room(Levels()))
         pipeline.add(name, chunk, 0)
         return [to_json(report) for report in pipeline.reports(3)]
 
-    hub = SimpleNamespace(room=Room(Levels()), inbox=SimpleNamespace(put=put))
+    hub = Mock(room=Room(Levels()))
+    home = Mock(hub_of=lambda _: hub, sink=SimpleNamespace(put=put))
 
     def take(content):
         about = check(post := read(content), posts.About, "the post")
-        posts.Posts(hub, None, True).take(about, post, "here")
+        posts.Posts(home, None).take(about, post, "here")
 
     fuzz(seeds, encode, take)
 

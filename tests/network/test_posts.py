@@ -14,9 +14,10 @@ from csi_agent.formats.packing import pack
 from csi_agent.input.simulator import Simulation
 from csi_agent.serving.network.http import posters, posts, sender
 from daemons import running, until
+from homes import Home
 from peers import as_json, fetch, settings
 from signals import steady
-from support import free_port
+from support import agent, free_port
 
 TOKEN = "correct-horse-battery-staple"
 MSGPACK = {"Content_Type": "application/msgpack"}
@@ -49,6 +50,42 @@ def test_receivers_with_their_own_clocks_and_encodings_are_joined(tmp_path):
         assert fetch(port, "/csi", PLAIN | {"instance": "twin"}).status == 409
         until(lambda: post(2)[0] == {"door": "ok", "desk": "ok", "sofa": "no_signal"})
         until(lambda: post(2)[1]["occupied"])
+
+
+def test_a_poster_is_a_board_of_a_home_and_its_faults_show_in_its_own_room(tmp_path):
+    home, port, room = Home(tmp_path), free_port(), Simulation()
+    room.walk(1)
+
+    def post(name, seconds=0.1):
+        time.sleep(0.1)
+        return fetch(port, "/csi", as_json(room.advance(seconds)[0], name))
+
+    def refused(name):
+        return [each["cause"] for each in home.ask("status", room=name)["refused"]]
+
+    with home.running("--http", port):
+        assert "in no room yet" in post("door").content["error"]
+        for name in "Hall", "Lab":
+            home.ask("add_room", name=name)
+        home.ask("assign_board", board="door", room="Hall")
+        until(lambda: post("door").status == 200 and home.ask("status", room="Hall")["occupied"])
+        assert home.ask("status", room="Lab")["packets"] == 0
+        until(lambda: post("door", 2).status == 409)
+        assert (refused("Hall"), refused("Lab")) == (["fast_clock"], [])
+        assert "'door'" in fetch(port, "/health").content["problems"][0]
+
+
+@pytest.mark.parametrize(
+    ("flags", "advice"),
+    [
+        ("--role edge --mqtt 127.0.0.1:1", "leave --role out"),
+        ("--send 127.0.0.1:1", "a daemon without --rooms"),
+        ("--source boards:127.0.0.1 --source boards:127.0.0.2", "one `boards` source"),
+    ],
+)
+def test_what_makes_no_sense_with_many_rooms_is_refused(tmp_path, flags, advice):
+    assert advice in agent("run", "--rooms", tmp_path / "rooms", *flags.split(), check=False).stderr
+    assert not (tmp_path / "rooms").exists()
 
 
 def test_an_agent_sends_to_another_that_has_a_radio_of_its_own(tmp_path, certificate):

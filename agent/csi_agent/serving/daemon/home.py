@@ -6,7 +6,7 @@ A lone room is a home of one. `home/managed.py` adds rooms that change while it 
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -16,10 +16,11 @@ from csi_agent.config import Config
 from csi_agent.errors import UserError, quoted
 from csi_agent.input.fleet.links import ends_of
 from csi_agent.input.sources import Source, Spec
-from csi_agent.report import Report
+from csi_agent.report import RefusedPoster, Report
 from csi_agent.sensing.pipeline import AnyRoom
 from csi_agent.serving.daemon import logs
 from csi_agent.serving.daemon.hub import Feed, Hub, only_user_errors, operation
+from csi_agent.serving.daemon.receivers import Sink
 from csi_agent.serving.daemon.systemd import Watchdog
 from csi_agent.serving.history.recorder import History
 from csi_agent.serving.home import lone
@@ -46,6 +47,7 @@ class Home:
         self.hubs: dict[str, Hub] = {}
         self.changes: Feed[None] = Feed()  # A room was added, renamed or removed.
         self.dropped: Counter[str] = Counter()  # what outputs gave up on; they add to it
+        self.refused: Callable[[], list[RefusedPoster]] = list  # The HTTP server sets it.
         self.history = History(config.history, config.history_file, self.dropped)
         self._loop = asyncio.get_running_loop()
         self._awake = asyncio.Event()
@@ -53,7 +55,8 @@ class Home:
 
     def add(self, key: str, room: AnyRoom) -> Hub:
         hub = Hub(key, room, self.config, self.history, self.dropped, partial(self._wake, key))
-        hub.source_health = lambda: [source.health() for source in self.sources]
+        hub.source_health = partial(self._source_health, key)
+        hub.refused = partial(self._refused_in, key)
         hub.reports.subscribe(logs.Changes(self.is_managed).note)
         self.hubs[key] = hub
         return hub
@@ -62,11 +65,20 @@ class Home:
         """The room with that name or id, or else the only one."""
         return self.hubs[choose(name, {key: hub.name for key, hub in self.hubs.items()})]
 
+    def hub_of(self, receiver: str) -> Hub | None:
+        """The room that takes a receiver's CSI."""
+        return self.hub()
+
+    @property
+    def sink(self) -> Sink:
+        return self.hub().inbox
+
     def reports(self) -> list[Report]:
         return [hub.report for hub in self._by_name()]
 
     def health(self) -> dict[str, Any]:
         problems = [self.history.problem, *(source.problem for source in self.sources)]
+        problems += [each["text"] for each in self.refused()]
         return {
             "version": __version__,
             "rooms": len(self.hubs),
@@ -138,6 +150,12 @@ class Home:
                     self._sense(key)
             if self._due:
                 self._awake.set()
+
+    def _source_health(self, key: str) -> list[dict[str, Any]]:
+        return [source.health() for source in self.sources]
+
+    def _refused_in(self, key: str) -> list[RefusedPoster]:
+        return self.refused()
 
     def _own_boards(self) -> dict[str, dict[str, Any]]:
         return {b["name"]: b for source in self._fleets for b in source.health()["fleet"]}

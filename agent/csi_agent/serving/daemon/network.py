@@ -18,8 +18,16 @@ def check(config: Config) -> None:
     role = config.mqtt.role
     if role != "agent" and not config.mqtt.url:
         raise UserError(f"the role {role} needs a broker; give --mqtt URL")
-    if config.rooms and (role != "agent" or config.send.url):
-        raise UserError("--rooms takes no --role or --send; those are for a daemon of one room")
+    if config.rooms and role != "agent":
+        raise UserError(
+            f"with --rooms the daemon counts for itself, and cannot have the role {role}; "
+            "leave --role out. A worker on the same broker still lists its rooms"
+        )
+    if config.rooms and config.send.url:
+        raise UserError(
+            "--send would pour all rooms' CSI into one room of the other agent; leave it out, or "
+            "give it to a daemon without --rooms"
+        )
     if role == "worker" and (config.sources or config.send.url):
         raise UserError("a worker takes no --source or --send; give those to its edges")
 

@@ -17,7 +17,7 @@ from csi_agent.sensing.pipeline import AnyRoom
 from csi_agent.serving.daemon import network, server, systemd
 from csi_agent.serving.daemon.home import Home
 from csi_agent.serving.daemon.listener import listen
-from csi_agent.serving.daemon.receivers import Sink, receiving
+from csi_agent.serving.daemon.receivers import receiving
 from csi_agent.serving.home import registry
 from csi_agent.serving.home.managed import ManagedHome
 from csi_agent.serving.room import Room
@@ -76,11 +76,11 @@ async def _sensing(
     listener = systemd.activated_socket() or parts.enter_context(listen(config.socket))
     method = methods.load(config.model)
     open_home = _many_rooms if config.rooms else _lone_room
-    home, sink = await open_home(config, sources, method, parts)
+    home = await open_home(config, sources, method, parts)
     home.config_file = config_file
     await parts.enter_async_context(server.serving(home, listener))
     await parts.enter_async_context(network.serving(home, config))
-    parts.enter_context(receiving(sources, sink))
+    parts.enter_context(receiving(sources, home.sink))
     site = "on the worker" if config.mqtt.role == "edge" else config.site
     log.info(
         "listening at %s; %s; sources: %s",
@@ -93,7 +93,7 @@ async def _sensing(
 
 async def _lone_room(
     config: Config, sources: Sequence[Source], method: Method, parts: AsyncExitStack
-) -> tuple[Home, Sink]:
+) -> Home:
     simulated = any(source.simulated for source in sources)
     room: AnyRoom
     if config.mqtt.role == "edge":
@@ -104,15 +104,16 @@ async def _lone_room(
         local.configure(controls.given(config))
     home = Home(config, sources)
     await parts.enter_async_context(home.history.running())
-    return home, home.add(config.room, room).inbox
+    home.add(config.room, room)
+    return home
 
 
 async def _many_rooms(
     config: Config, sources: Sequence[Source], method: Method, parts: AsyncExitStack
-) -> tuple[Home, Sink]:
+) -> Home:
     assert config.rooms
     home = ManagedHome(config, sources, method, parts.enter_context(registry.owning(config.rooms)))
     await parts.enter_async_context(home.history.running())
     parts.callback(home.close)
     await home.start()
-    return home, home.boards
+    return home

@@ -16,8 +16,10 @@ from csi_agent.config import Config
 from csi_agent.errors import UserError
 from csi_agent.estimating.contract import Method
 from csi_agent.input.sources import Source
+from csi_agent.report import RefusedPoster
+from csi_agent.sensing.pairing import board_of
 from csi_agent.serving.daemon.home import Home
-from csi_agent.serving.daemon.hub import operation
+from csi_agent.serving.daemon.hub import Hub, operation
 from csi_agent.serving.daemon.rooms import Rooms, Vacant
 from csi_agent.serving.home import changes, registry
 from csi_agent.serving.home.boards import Boards, narrowed
@@ -81,7 +83,7 @@ class ManagedHome(Home):
     ) -> None:
         super().__init__(config, sources)
         assert config.rooms
-        self.boards = Boards(self.dropped)
+        self._boards = Boards(self.dropped)
         self.off_broker: tuple[RoomEntry, ...] = ()  # leftovers that MQTT has cleared away
         self._erasing: dict[str, list[Future]] = {}  # by the id of a removed room
         self._folder = config.rooms
@@ -90,11 +92,19 @@ class ManagedHome(Home):
         self._simulated = any(source.simulated for source in sources)
         self._rooms = Rooms(method, self._vacate)
         for source in sources:
-            source.admit = self.boards.admit
+            source.admit = self._boards.admit
 
     @property
     def registry(self) -> Registry:
         return self._registry
+
+    @property
+    def sink(self) -> Boards:
+        return self._boards
+
+    def hub_of(self, receiver: str) -> Hub | None:
+        rooms = {board.heard_as: board.room for board in self._registry.boards}
+        return self.hubs.get(rooms.get(board_of(receiver), ""))
 
     def site_of(self, room_id: str) -> Path:
         return registry.site_of(self._folder, room_id)
@@ -114,13 +124,13 @@ class ManagedHome(Home):
         change, kind = CHANGES[op]
         fields = check({k: v for k, v in request.items() if k != "op"}, kind, op, "refuse")
         for key in fields.keys() & BOARD_KEYS:
-            fields[key] = self.boards.named(self._registry, fields[key])
+            fields[key] = self._boards.named(self._registry, fields[key])
         self._commit(change(self._registry, **fields))
         await self._rooms.opened(OPENING_S)
         return {}
 
     def _list_boards(self) -> list[dict[str, Any]]:
-        return self.boards.listing(self._registry)
+        return self._boards.listing(self._registry)
 
     def _seek(self, address: str) -> dict:
         if not self._fleets:
@@ -145,10 +155,9 @@ class ManagedHome(Home):
                 self.add(room.id, Vacant(self._method, self._simulated))
             hub = self.hubs[room.id]
             hub.name, hub.device, hub.capacity = room.name, room.device, room.capacity
-            hub.source_health = partial(self._source_health, room.id)
             if isinstance(hub.room, Room):
                 hub.room.admit(home.members(room.id))
-        self.boards.route(home.boards, {key: hub.inbox for key, hub in self.hubs.items()})
+        self._boards.route(home.boards, {key: hub.inbox for key, hub in self.hubs.items()})
         for fleet in self._fleets:
             fleet.rooms = {key: [b.heard_as for b in home.own_boards_in(key)] for key in home.names}
             fleet.last_addresses = [
@@ -171,7 +180,11 @@ class ManagedHome(Home):
                 self._erasing.clear()
 
     def _source_health(self, key: str) -> list[dict[str, Any]]:
-        return narrowed([source.health() for source in self.sources], self._registry.boards_in(key))
+        return narrowed(super()._source_health(key), self._registry.boards_in(key))
+
+    def _refused_in(self, key: str) -> list[RefusedPoster]:
+        hub = self.hubs[key]
+        return [each for each in self.refused() if self.hub_of(each["receiver"] or "") is hub]
 
     def _open_rooms(self) -> None:
         for key, hub in self.hubs.items():
@@ -194,8 +207,8 @@ class ManagedHome(Home):
         self._rooms.forget_failures()
         self._open_rooms()
         self._drop_leftovers()
-        self.boards.forget_silent()
-        for board, seen in list(self.boards.moves(self._registry)):
+        self._boards.forget_silent()
+        for board, seen in list(self._boards.moves(self._registry)):
             try:
                 self._commit(changes.follow_board(self._registry, board, seen))
             except UserError as error:
@@ -203,4 +216,4 @@ class ManagedHome(Home):
             else:
                 log.info("the board %s is now at %s", board.name, seen.address)
                 if seen.name != board.heard_as:
-                    self.boards.forget(board.heard_as)
+                    self._boards.forget(board.heard_as)

@@ -108,6 +108,7 @@ class AgentApi(Api):
         super().__init__(home.history, home.reports)
         self._home = home
         self._bodies = Bodies()
+        self._posts = Posts(home, self._bodies)
         self._streams = Streams(home)
         self.streaming = self._streams.transports
 
@@ -119,7 +120,11 @@ class AgentApi(Api):
             web.get("/stream", self._streams.serve, allow_head=False),
             web.get("/health", self._health),
             web.post("/request", self._request),
+            web.post("/csi", self._posts.serve),
         ]
+
+    def note_refusal(self, request: web.Request, refusal: UserError) -> None:
+        self._posts.note_refusal(request, refusal)
 
     def _hub(self, request: web.Request) -> Hub:
         return self._home.hub(request.query.get("room"))
@@ -144,20 +149,6 @@ class AgentApi(Api):
         if "room" in request.query and isinstance(fields, dict):
             fields.setdefault("room", request.query["room"])
         return respond(await self._home.request(fields))
-
-
-class RoomApi(AgentApi):
-    """A lone room also takes posts of CSI."""
-
-    def __init__(self, home: Home) -> None:
-        super().__init__(home)
-        self._posts = Posts(home.hub(), self._bodies, bool(home.config.sources))
-
-    def routes(self) -> list[web.RouteDef]:
-        return [*super().routes(), web.post("/csi", self._posts.serve)]
-
-    def note_refusal(self, request: web.Request, refusal: UserError) -> None:
-        self._posts.note_refusal(request, refusal)
 
 
 class HomeApi(AgentApi):

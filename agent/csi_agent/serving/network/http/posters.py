@@ -65,7 +65,6 @@ class Posters:
     def __init__(self, has_local_receivers: bool) -> None:
         self._has_local_receivers = has_local_receivers
         self._posters: dict[str, Poster] = {}
-        self._refusals: dict[tuple[str | None, str, str], tuple[str, float]] = {}
 
     def admit(
         self, name: str, address: str, instance: str | None, chunk: Chunk, is_taught: bool = True
@@ -99,6 +98,16 @@ class Posters:
             raise Refusal(409, words, "fast_clock")
         return [replace(batch, t=batch.t - poster.shift_s) for batch in chunk]
 
+    def _lead_of_others(self, name: str) -> float | None:
+        """Recordings may be played fast, if all are. None if there is nobody to disturb."""
+        leads = [p.lead_s for n, p in self._posters.items() if n != name and not p.trial]
+        return 0.0 if self._has_local_receivers else max(leads, default=None)
+
+
+class Refusals:
+    def __init__(self) -> None:
+        self._refusals: dict[tuple[str | None, str, str], tuple[str, float]] = {}
+
     def note(self, name: str | None, address: str, cause: str, why: str) -> None:
         who = f"The receiver {name!r} at {address}" if name else f"A receiver at {address}"
         self._refusals.pop(key := (name, address, cause), None)
@@ -106,15 +115,10 @@ class Posters:
         if len(self._refusals) > MAX_REFUSALS:
             del self._refusals[next(iter(self._refusals))]
 
-    def refused(self) -> list[RefusedPoster]:
+    def latest(self) -> list[RefusedPoster]:
         since = time.monotonic() - REMEMBER_S
         lately = [(key, text) for key, (text, at) in self._refusals.items() if at > since]
         return [
             {"receiver": name, "address": address, "cause": cause, "text": text}
             for (name, address, cause), text in sorted(lately, key=lambda each: each[1])
         ]
-
-    def _lead_of_others(self, name: str) -> float | None:
-        """Recordings may be played fast, if all are. None if there is nobody to disturb."""
-        leads = [p.lead_s for n, p in self._posters.items() if n != name and not p.trial]
-        return 0.0 if self._has_local_receivers else max(leads, default=None)

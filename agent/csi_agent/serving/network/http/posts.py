@@ -5,6 +5,7 @@ import re
 from array import array
 from contextlib import suppress
 from typing import Annotated, Any, TypedDict
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from aiohttp import web
@@ -14,10 +15,11 @@ from csi_agent.common.link import parse_sender
 from csi_agent.common.schema import Name, Within, check
 from csi_agent.errors import UserError
 from csi_agent.formats.packing import MAX_ANTENNAS, pack, unpack
+from csi_agent.serving.daemon.home import Home
 from csi_agent.serving.daemon.hub import Hub
 from csi_agent.serving.network.http.bodies import Bodies
 from csi_agent.serving.network.http.guard import Refusal, respond
-from csi_agent.serving.network.http.posters import Posters
+from csi_agent.serving.network.http.posters import Posters, Refusals
 from csi_agent.serving.network.messages import MAX_ITEMS
 
 MAX_BYTES = 2 << 20
@@ -55,12 +57,13 @@ class Plain(Radio):
 
 
 class Posts:
-    def __init__(self, hub: Hub, bodies: Bodies, has_local_receivers: bool) -> None:
-        self._posters = Posters(has_local_receivers)
-        self._hub = hub
-        self._has_local_receivers = has_local_receivers
+    def __init__(self, home: Home, bodies: Bodies) -> None:
+        self._home = home
         self._bodies = bodies
-        hub.refused = self._posters.refused
+        self._has_local_receivers = bool(home.config.sources)
+        self._posters: WeakKeyDictionary[Hub, Posters] = WeakKeyDictionary()
+        self._refusals = Refusals()
+        home.refused = self._refusals.latest
 
     async def serve(self, request: web.Request) -> web.Response:
         post = await self._bodies.read(request, MAX_BYTES)
@@ -73,11 +76,14 @@ class Posts:
         name = about["receiver"]
         if self._has_local_receivers and re.fullmatch(r"[0-9.]+", name):
             raise UserError(f"{name!r} is the name of a local receiver; put a letter in it")
-        chunk = self._posters.admit(
-            name, address, about["instance"], decode(post), self._is_taught(name)
-        )
-        self._hub.room.simulated |= bool(about["simulated"])
-        if chunk and not self._hub.inbox.put(name, chunk):
+        chunk, hub = decode(post), self._home.hub_of(name)
+        if not hub:
+            self._home.sink.put(name, chunk, False)  # which lists it as found
+            raise Refusal(409, f"{name!r} is in no room yet; assign it to one", None)
+        posters = self._posters.setdefault(hub, Posters(self._has_local_receivers))
+        chunk = posters.admit(name, address, about["instance"], chunk, _is_taught(hub, name))
+        hub.room.simulated |= bool(about["simulated"])
+        if chunk and not self._home.sink.put(name, chunk, False):
             raise Refusal(503, "the agent cannot keep up; send fewer packets")
         return sum(map(len, chunk))
 
@@ -85,11 +91,12 @@ class Posts:
         cause = getattr(refusal, "cause", "bad_post")
         if cause and (request.method, request.path) == ("POST", "/csi"):
             why = WRONG_TOKEN if cause == "wrong_token" else str(refusal)
-            self._posters.note(request.get("receiver"), request.remote or "", cause, why)
+            self._refusals.note(request.get("receiver"), request.remote or "", cause, why)
 
-    def _is_taught(self, name: str) -> bool:
-        health = self._hub.room.report["receivers"].get(name)
-        return not health or health["state"] != "not_taught"
+
+def _is_taught(hub: Hub, name: str) -> bool:
+    health = hub.room.report["receivers"].get(name)
+    return not health or health["state"] != "not_taught"
 
 
 def decode(post: dict[str, Any]) -> Chunk:

@@ -16,7 +16,7 @@ from csi_agent.errors import UserError
 from csi_agent.serving.daemon.home import Home
 from csi_agent.serving.network.connecting import is_loopback, listen_address, page_url, server_tls
 from csi_agent.serving.network.http import guard
-from csi_agent.serving.network.http.api import Api, HomeApi, RoomApi
+from csi_agent.serving.network.http.api import AgentApi, Api, HomeApi
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ _UNHEARD = logging.Logger("unheard", logging.CRITICAL)
 
 
 def serving(home: Home, config: Config) -> AbstractAsyncContextManager[None]:
-    api = HomeApi(home) if home.is_managed else RoomApi(home)
+    api = HomeApi(home) if home.is_managed else AgentApi(home)
     return listening(api, config.http, home.dropped)
 
 
