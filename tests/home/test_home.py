@@ -85,13 +85,14 @@ def test_boards_are_found_assigned_followed_and_replaced(home):
             assert "channel 11 (taught: 6)" in changed["reason"]
 
 
-def test_a_rename_keeps_all_and_a_removal_leaves_nothing(home, tmp_path):
-    def retained():
-        with Subscriber(broker) as late:
-            late.publish("end", "end")
-            late.latest("end")
-            return {m.topic: m.payload for m in late.messages if m.retain}
+def retained(broker):
+    with Subscriber(broker) as late:
+        late.publish("end", "end")
+        late.latest("end")
+        return {m.topic: m.payload for m in late.messages if m.retain}
 
+
+def test_a_rename_keeps_all_and_a_removal_leaves_nothing(home, tmp_path):
     with (
         Mosquitto(tmp_path) as broker,
         Subscriber(broker) as heard,
@@ -114,7 +115,7 @@ def test_a_rename_keeps_all_and_a_removal_leaves_nothing(home, tmp_path):
         assert (
             list(home.ask("history")["rooms"]) == until(lambda: answered_s(home, "New")) == ["New"]
         )
-        kept = retained()
+        kept = retained(broker)
         assert kept["csi-agent/New/hold"] == b"90" and not any("Old" in topic for topic in kept)
 
         assert "--yes" in refusal(home.command("rooms", "remove", "New", input="", check=False))
@@ -139,9 +140,48 @@ def test_a_removal_deletes_the_device_and_what_the_broker_kept(home, tmp_path):
             home.ask("remove_room", room="Hall")
             for topic in device, "csi-agent/Hall/status", "csi-agent/Hall/signal":
                 until(lambda topic=topic: heard.heard(topic)[-1] == "")
+            home.ask("add_room", name="Lab")
+            heard.latest("csi-agent/Lab/status", lambda status: status == "online")
             home.process.kill()
             home.process.wait()
         heard.latest(will["topic"], lambda status: status == "offline")
+        assert b"online" not in retained(broker).values()
+
+
+def test_of_two_daemons_rooms_with_one_name_only_the_elder_speaks(home, tmp_path):
+    def kinds(report):
+        return {each["kind"] for each in report["attention"]}
+
+    def speakers(name):
+        since = len(heard.messages)
+        for _ in range(3):
+            heard.coming(f"csi-agent/{name}/report")
+        return {report["capacity"] for report in heard.heard(f"csi-agent/{name}/report", since)}
+
+    (tmp_path / "lone.toml").write_text('room = "Hall"\ncapacity = 1\nsources = ["sim"]')
+    with (
+        Mosquitto(tmp_path) as broker,
+        Subscriber(broker) as heard,
+        running(tmp_path, "--config", tmp_path / "lone.toml", "--mqtt", broker.url) as elder,
+        home.running("--mqtt", broker.url),
+    ):
+        heard.publish("csi-agent/Hall/hold", "90", retain=True)
+        for name in "Hall", "Lab":
+            home.ask("add_room", name=name, capacity=2)
+        home.report("Hall", lambda report: "twin" in kinds(report))
+        assert "twin" in kinds(elder.status()) - kinds(home.ask("status", room="Lab"))
+        assert (speakers("Hall"), speakers("Lab")) == ({1}, {2})
+
+        home.ask("rename_room", room="Hall", name="Porch")
+        elder.report(lambda report: "twin" not in kinds(report))
+        kept = retained(broker)
+        assert (kept["csi-agent/Hall/status"], kept["csi-agent/Hall/hold"]) == (b"online", b"90")
+
+        home.ask("rename_room", room="Porch", name="Hall")
+        home.report("Hall", lambda report: "twin" in kinds(report))
+        elder.process.kill()
+        elder.process.wait()
+        heard.coming("csi-agent/Hall/report", lambda report: report["capacity"] == 2)
 
 
 def test_a_damaged_site_stops_no_other_room(home):

@@ -211,13 +211,15 @@ def test_what_an_overview_hears(tmp_path):
 
 
 def test_claims():
-    twins = Twins()
+    claims = []
+    twins = Twins(claims.append, lambda: None)
+    twins.claim()
 
     def take(content):
-        twins.hear(content)
-        to_json([twins.problem, twins.must_yield, twins.forget(0)])
+        twins.hear_claim("", content)
+        to_json([twins.problem, twins.must_yield, twins.hear_status("", b"offline")])
 
-    fuzz([json.loads(Twins().claim)], as_text, take)
+    fuzz([json.loads(claims[0])], as_text, take)
 
 
 def test_raw_http(tmp_path):

@@ -46,7 +46,7 @@ async def serving(home: Home, config: Config) -> AsyncIterator[None]:
     wanted = {
         "http.server": config.http.listen,
         "http.sender": config.send.url,
-        f"mqtt.{config.mqtt.role}": config.mqtt.url,
+        "mqtt.rooms" if config.rooms else f"mqtt.{config.mqtt.role}": config.mqtt.url,
     }
     async with AsyncExitStack() as parts:
         for name in filter(wanted.get, wanted):

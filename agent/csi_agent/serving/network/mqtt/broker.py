@@ -38,7 +38,8 @@ class Broker:
     ) -> None:
         """For `gather_s` after each run of messages, the next ones are left to gather."""
         self.on_connect: list[Callable[[], None]] = []
-        self.twins = twins.Twins()
+        self.twins = twins.Twins(self._claim, self._speak_up)
+        self.on_repeat = [self.twins.repeat]  # called each time that claims are due again
         self._claim_topic = f"{status_topic.rpartition('/')[0]}/claim"
         self._address = Address(settings)
         self.status_topic = status_topic
@@ -47,11 +48,11 @@ class Broker:
         self._handlers: dict[str, list[tuple[Handler, bool]]] = {}
         self._buffer_s = settings.buffer_s
         self._outbox = Outbox(settings.buffer_s, dropped)
-        self._held = self._is_leaving = False
+        self._held = False
         self._session: Session | None = None
         self._problem: str | None = None
-        self.subscribe(self._claim_topic, self._hear_claim)
-        self.subscribe(status_topic, self._hear_status)
+        self.subscribe(self._claim_topic, self.twins.hear_claim)
+        self.subscribe(status_topic, self.twins.hear_status)
 
     @property
     def connected(self) -> bool:
@@ -112,9 +113,8 @@ class Broker:
         finally:
             for task in tasks:
                 task.cancel()
-            self._is_leaving = True
             self.send(self.status_topic, OFFLINE, retain=True)  # A goodbye discards the will.
-            self._claim("")
+            self.twins.leave()
             if self._session:
                 await self._session.close()
 
@@ -146,7 +146,7 @@ class Broker:
         if not (self._session and self._session.ready):
             return
         self._listen([*self._handlers])
-        self._claim(self.twins.claim)
+        self.twins.claim()
         if self.connected:
             for callback in tuple(self.on_connect):
                 callback()
@@ -162,26 +162,12 @@ class Broker:
     async def _keep_name(self) -> None:
         while True:
             await asyncio.sleep(twins.REPEAT_S)
-            self._claim(self.twins.claim)
-            if self.twins.forget():
-                self._speak_up()
+            for callback in tuple(self.on_repeat):
+                callback()
 
     def _claim(self, payload: str) -> None:
         if self._session:
             self._session.send(self._claim_topic, payload)
-
-    def _hear_claim(self, _topic: str, payload: bytes) -> None:
-        if not payload:  # a goodbye
-            self._hear_status("", OFFLINE.encode())
-        elif self.twins.hear(payload):
-            log.warning("%s", self.twins.problem)
-            self._speak_up()
-
-    def _hear_status(self, _topic: str, payload: bytes) -> None:
-        """We are here, so it speaks of a twin, or of this process's forerunner."""
-        if payload == OFFLINE.encode() and not self._is_leaving:
-            self.twins.forget(silent_s=0)
-            self._speak_up()
 
     def _receive(self, topic: str, _: Any, __: Any, message: MQTTMessage) -> None:
         if topic in (self._claim_topic, self.status_topic) or not self.twins.must_yield:

@@ -5,7 +5,7 @@ import secrets
 import time
 import zlib
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
@@ -22,8 +22,7 @@ from csi_agent.sensing.receiver import Observation
 from csi_agent.sensing.roster import Roster
 from csi_agent.serving.daemon.home import Home
 from csi_agent.serving.network.messages import to_json
-from csi_agent.serving.network.mqtt import answers, features
-from csi_agent.serving.network.mqtt.agent import Speaker
+from csi_agent.serving.network.mqtt import agent, answers, features
 from csi_agent.serving.network.mqtt.broker import Broker
 from csi_agent.serving.network.mqtt.topics import ONLINE, Topics, features_leaf
 
@@ -36,7 +35,6 @@ async def serving(home: Home, config: Config) -> AsyncIterator[None]:
     hub = home.hub()
     edge = hub.room
     assert isinstance(edge, Edge)
-    broker = Broker(config.mqtt, edge.topic("status"), hub.dropped)
 
     def about() -> features.About:
         return {
@@ -47,10 +45,9 @@ async def serving(home: Home, config: Config) -> AsyncIterator[None]:
             "version": __version__,
         }
 
-    edge.join(broker, about)
-    with closing(Speaker(hub, broker, config)):
-        async with broker.running():
-            yield
+    async with agent.serving(home, config) as broker:
+        edge.join(broker, about)
+        yield
 
 
 class Edge:
