@@ -43,7 +43,8 @@ def writes(file: Path, rooms: int) -> None:
         for s in range(0, DAY_S, recorder.SAVE_S):
             codes = day[s : s + recorder.SAVE_S]
             archive.save([Run(f"Room {n}", start + s, codes) for n in range(rooms)], start + s)
-        archive.open()  # It folds, as it does each day.
+        with closing(Store(file)) as store:
+            store.fold()  # as the daemon does each day
     show(f"written in a day, {rooms} room(s)", (written_bytes() - before) / 1e6, "MB")
 
 

@@ -249,15 +249,16 @@ def test_a_deleted_file_leaves_no_rows_beside_it(machine):
 
 @on_a_loop
 async def test_two_daemons_with_one_file_each_move_only_their_own_room(machine):
-    async with machine.history() as one, machine.history() as other:
-        for history in (one, other):
-            await history.save()  # Opening folds the journal, so both must be open first.
-        for history, room in (one, "Lab"), (other, "Hall"):
-            machine.count(history, 1, 60, room)
-            await history.save()
-        machine.now += 7200
-        for history in (one, other):
-            await history.save()
+    async with machine.history() as one:
+        machine.count(one, 1, 60, "Lab")
+        await one.save()
+        async with machine.history() as other:
+            await other.save()  # It has opened the file.
+            machine.count(other, 1, 60, "Hall")
+            await other.save()
+            machine.now += 7200
+            for history in (one, other):
+                await history.save()
         answer = await one.ask({"by": "minute"})
     assert [row[:2] for row in table.rows(answer) if row[2]] == [
         ("2026-06-10T14:00+00:00", "Lab"),
@@ -375,3 +376,13 @@ async def test_rooms_come_in_pages_and_their_names_stay_text(machine, monkeypatc
         assert list((await history.ask({"room": names[2]}))["rooms"]) == names[2:]
     found = [(row["room"], row["peak_count"]) for row in csv.DictReader(io.StringIO(text))]
     assert found == [("'=1+1", "0"), (names[1], "1"), (names[2], "2")] * 4
+
+
+@on_a_loop
+async def test_one_answered_second_in_weeks_is_not_no_coverage(machine):
+    async with machine.history() as history:
+        machine.count(history, 1, 1)
+        machine.wait(14 * 86_400)
+        (use,) = (await history.ask({"by": "summary"}))["rooms"]
+        weeks = (await history.ask({"by": "week"}))["rooms"]["Lab"]["coverage"]
+    assert 0 < use["coverage"] < 1e-4 and weeks == [1e-5, 0, 0]

@@ -160,4 +160,6 @@ def _cell(key: str, value: Any, at_least: bool) -> str:
         return "-"
     if key.endswith("_s"):
         return f"{value // 3600}:{value // 60 % 60:02}:{value % 60:02}"
+    if key not in FORMATS and 0 < value <= 0.005:
+        return "<1%"
     return format(value, FORMATS.get(key, ".0%")) + "+" * bool(at_least and key in FLOORS)

@@ -118,17 +118,18 @@ def _measures(
         for key in ("answered", "occupied", "counted", "people")
     )
     return {
-        "coverage": _share(answered, lengths_s).tolist(),
-        "occupied_share": _where(answered, _share(occupied, answered)),
+        "coverage": share(answered, lengths_s).tolist(),
+        "occupied_share": _where(answered, share(occupied, answered)),
         "mean_count": _where(counted, (people / np.maximum(counted, 1)).round(3)),
         "peak_count": _where(counted, np.maximum.reduceat(totals["peak"] & MAX_CODE, cuts)),
         "at_least": _where(counted, np.maximum.reduceat(totals["peak"], cuts) >= AT_LEAST),
     }
 
 
-def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    """To five places, which tell one second of a day from none."""
-    return np.minimum(part / np.maximum(whole, 1), 1).round(5)
+def share(part: Any, whole: Any) -> np.ndarray:
+    """To five places, and 0 only where the part is."""
+    rounded = np.round(part / np.maximum(whole, 1), 5)
+    return np.clip(rounded, np.where(part, 1e-5, 0), 1)
 
 
 def _where(known: np.ndarray, values: np.ndarray) -> list:

@@ -93,7 +93,8 @@ class Archive:
 
     def open(self) -> None:
         with suppress(UserError):  # A full disk may still be read, and `save` will tell of it.
-            self._store.fold()
+            # The last day may be another daemon's, which must still move it if the clock is set.
+            self._store.fold(spared=(time.time() - DAY_S, time.time() + DAY_S))
             self._store.prune(self._days, time.time(), by_clock=False)  # It may not be set yet.
         with suppress(UserError):
             self._untrusted = self._store.append([])

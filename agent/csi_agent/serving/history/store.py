@@ -49,6 +49,7 @@ TO_FORMAT_2 = """
 TABLES = ("journal", "days", "capacities")  # Each begins with the column `room`.
 # SQLite keeps no checksums, and stores a value of any type in any column.
 SOUND = "typeof(room) = 'text' AND typeof(start) = 'integer' AND start BETWEEN 0 AND 1e11"
+NO_SPAN = 1, 0
 
 Capacities = dict[str, int | None]  # by room
 
@@ -99,11 +100,12 @@ class Store:
                         places = ", ?" * len(rest)
                         db.execute(f"INSERT INTO {table} VALUES (?{places})", [rooms[room], *rest])
 
-    def fold(self) -> None:
+    def fold(self, spared: tuple[float, float] = NO_SPAN) -> None:
+        """The runs that start within `spared` stay in the journal."""
         with self._transaction() as db:
             _upgrade(db)
             db.execute("BEGIN IMMEDIATE")
-            for room, runs in self.journal().items():
+            for room, runs in self.journal(None, spared).items():
                 for day, of_day in _by_day(runs).items():
                     codes = self.seconds(room, day * DAY_S, (day + 1) * DAY_S, of_day)
                     start = max(min(run.start for run in of_day), day * DAY_S)
@@ -114,7 +116,7 @@ class Store:
                         "quarters = excluded.quarters, codes = excluded.codes",
                         (room, day, start, total(codes, QUARTER_S).tobytes(), packed),
                     )
-            db.execute("DELETE FROM journal")
+            db.execute("DELETE FROM journal WHERE start NOT BETWEEN ? AND ?", spared)
 
     def prune(self, days: int, now: float, by_clock: bool) -> None:
         """Keep the latest `days` that are stored; `by_clock`, the oldest goes if it has expired.
@@ -131,14 +133,17 @@ class Store:
                 oldest = "day = (SELECT min(day) FROM days)"
                 db.execute(f"DELETE FROM days WHERE {oldest} AND day <= ?", (today - kept,))
 
-    def journal(self, room: str | None = None) -> dict[str, list[Run]]:
+    def journal(
+        self, room: str | None = None, left_out: tuple[float, float] = NO_SPAN
+    ) -> dict[str, list[Run]]:
         """Each room's runs, oldest first. Those that follow on from each other become one."""
         runs: dict[str, list[tuple[int, bytearray]]] = defaultdict(list)
         with self._transaction() as db:
             for name, start, codes in db.execute(
                 f"SELECT room, start, codes FROM journal WHERE {SOUND} "
-                "AND typeof(codes) = 'blob' AND room = ifnull(?, room) ORDER BY rowid",
-                (room,),
+                "AND typeof(codes) = 'blob' AND room = ifnull(?, room) "
+                "AND start NOT BETWEEN ? AND ? ORDER BY rowid",
+                (room, *left_out),
             ):
                 if (own := runs[name]) and own[-1][0] + len(own[-1][1]) == start:
                     own[-1][1].extend(codes)
@@ -228,10 +233,8 @@ class Store:
             yield self._connection
             return
         try:
-            if (
-                self._connection and not self.path.exists()
-            ):  # To delete the file is to start afresh.
-                self.close()
+            if self._connection and not self.path.exists():
+                self.close()  # To delete the file is to start afresh.
             with self._connection or self._open() as db:
                 yield db
         except (sqlite3.Error, OSError, UnicodeError) as error:

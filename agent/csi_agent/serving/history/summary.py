@@ -65,13 +65,13 @@ class _Use:
         answered = counted + self._seconds[UNCOUNTED]
         occupied, lengths = answered - by_count[0], self._lengths_s()
         return {
-            "coverage": _ratio(answered, self._seconds.sum(), 5) or 0.0,
-            "occupied_share": _ratio(occupied, answered, 5),
-            "mean_count": _ratio(people, counted, 3),
+            "coverage": float(query.share(answered, self._seconds.sum())),
+            "occupied_share": float(query.share(occupied, answered)) if answered else None,
+            "mean_count": _ratio(people, counted),
             "peak_count": int(np.flatnonzero(by_count)[-1]) if counted else None,
             "at_least": bool(self._seconds[AT_LEAST:].any()) if counted else None,
             "capacity": capacity,
-            "capacity_share": _ratio(people, by_count[1:].sum() * (capacity or 0), 3),
+            "capacity_share": _ratio(people, by_count[1:].sum() * (capacity or 0)),
             "occupied_s": int(occupied) if answered else None,
             "uses": len(lengths) if answered else None,
             "mean_use_s": round(float(lengths.mean())) if occupied else None,
@@ -86,5 +86,5 @@ class _Use:
         return ends[np.append(breaks, True)] - starts[np.append(True, breaks)]
 
 
-def _ratio(part: float, whole: float, digits: int) -> float | None:
-    return round(float(part / whole), digits) if whole else None
+def _ratio(part: float, whole: float) -> float | None:
+    return round(float(part / whole), 3) if whole else None
