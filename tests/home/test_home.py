@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import signal
 import stat
 import subprocess
@@ -14,7 +15,7 @@ import pytest
 from csi_agent.client import Client
 from csi_agent.errors import UserError
 from csi_agent.serving.history.store import Store
-from csi_agent.serving.home import backup, registry
+from csi_agent.serving.home import backup, lone, registry
 from daemons import running, until
 from homes import Home, sending, walked
 from peers import Mosquitto, Subscriber
@@ -37,8 +38,7 @@ def refusal(done):
 
 def answered_s(home, room):
     rooms = home.ask("history", by="summary", room=room)["rooms"]
-    # The coverage of a second or two rounds to 0.
-    return [use["room"] for use in rooms if use["occupied_share"] is not None]
+    return [use["room"] for use in rooms if use["coverage"]]
 
 
 def test_boards_are_found_assigned_followed_and_replaced(home):
@@ -232,17 +232,17 @@ def test_a_kill_during_changes_loses_none_that_was_confirmed(home):
 def saved(tmp_path_factory):
     """The backup of a lone room that was taught, with a secret in its config."""
     folder = tmp_path_factory.mktemp("lone")
-    lone = Home(folder)
+    alone = Home(folder)
     (folder / "lone.toml").write_text('capacity = 3\n[forwarder]\nsecret = "sixteen-letters!"')
-    flags = "--source", f"udp:{lone.port}", "--room", "Lone", "--config", folder / "lone.toml"
-    with running(folder, *flags), sending(lone.port, A, device=1):
-        lone.report("Lone")
-        lone.teach("Lone")
-        lone.ask("settings", hold_s=77)
-        assert [room["boards"] for room in lone.ask("rooms")] == [[f"{A}-1"]]
-        assert "--rooms DIR" in refusal(lone.command("rooms", "add", "Hall", check=False))
-        lone.command("backup", folder / "backup")
-        assert "already there" in refusal(lone.command("backup", folder / "backup", check=False))
+    flags = "--source", f"udp:{alone.port}", "--room", "Lone", "--config", folder / "lone.toml"
+    with running(folder, *flags), sending(alone.port, A, device=1):
+        alone.report("Lone")
+        alone.teach("Lone")
+        alone.ask("settings", hold_s=77)
+        assert [room["boards"] for room in alone.ask("rooms")] == [[f"{A}-1"]]
+        assert "--rooms DIR" in refusal(alone.command("rooms", "add", "Hall", check=False))
+        alone.command("backup", folder / "backup")
+        assert "already there" in refusal(alone.command("backup", folder / "backup", check=False))
     return folder / "backup"
 
 
@@ -265,6 +265,24 @@ def test_a_lone_room_is_taken_into_a_home_whole(home, saved):
     assert (report["adapted"], report["capacity"], report["settings"]["hold_s"]) == (True, 3, 77)
     backup.restore(saved, home.rooms, overwrite=True)
     assert list(registry.read(home.rooms).names.values()) == ["Lone"]
+
+
+def test_stopped_rooms_are_taken_in_from_their_configs(home, saved, tmp_path, monkeypatch):
+    monkeypatch.setattr(lone, "UNITS_CONFIGS", tmp_path)
+    monkeypatch.setattr(lone, "UNITS_STATE", tmp_path / "state")
+    agent("simulate", tmp_path / "empty.dat", "--count", 0, "--seconds", 12)
+    agent(
+        "adapt", "--from", tmp_path / "empty.dat", "--count", 0, "--site", tmp_path / "state/a/site"
+    )
+    shutil.copytree(tmp_path / "state/a", tmp_path / "state/b")
+    texts = {"a": "", "b": "", "c": f'room = "Lone"\nsite = "{saved.parent}/site"'}
+    for name, text in texts.items():
+        (tmp_path / f"{name}.toml").write_text(text)
+        backup.restore(tmp_path / f"{name}.toml", home.rooms, add=True)
+    with home.running(), sending(home.port, A, device=1):
+        assert answered_s(home, "Lone") == ["Lone"] and home.report("Lone")["adapted"]
+        rooms = {room["name"]: room["boards"] for room in home.ask("rooms") if room["adapted"]}
+    assert rooms == {"a": ["1"], "b": ["b-1"], "Lone": [f"{A}-1"]}
 
 
 def test_a_lone_room_of_our_own_boards_is_taken_in_with_its_keys(tmp_path):

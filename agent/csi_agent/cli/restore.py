@@ -8,7 +8,9 @@ from csi_agent.serving.home import backup
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="from `csi-agent backup`")
+    parser.add_argument(
+        "file", type=Path, metavar="FILE", help="from `csi-agent backup`; or a lone room's .toml"
+    )
     parser.add_argument("--rooms", type=Path, metavar="DIR", required=True, help="where to put it")
     add = parser.add_mutually_exclusive_group().add_argument
     add("--add", action="store_true", help="put its rooms beside those that DIR has")

@@ -32,6 +32,7 @@ class DatagramSource(RadioSource):
             ) from None
         latest = time.monotonic()
         self.opened()
+        yield []  # The caller may have to ask before anything comes.
         read = partial(link.recvmsg, DATAGRAM_BYTES, NOTES_BYTES, socket.MSG_DONTWAIT)
         for messages in self.gather(link, read, fills_in_seconds=fills_in, at_most=1024):
             now = time.monotonic()

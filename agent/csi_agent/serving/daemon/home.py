@@ -24,7 +24,7 @@ from csi_agent.serving.daemon.receivers import Sink
 from csi_agent.serving.daemon.systemd import Watchdog
 from csi_agent.serving.history.recorder import History
 from csi_agent.serving.home import lone
-from csi_agent.serving.home.registry import Registry, RoomEntry, choose
+from csi_agent.serving.home.registry import Registry, choose
 
 if TYPE_CHECKING:  # A source is loaded only if the config names it.
     from csi_agent.input.sources.boards import BoardsSource
@@ -125,10 +125,7 @@ class Home:
     @property
     def registry(self) -> Registry:
         """The lone room, as a folder of rooms would have it."""
-        hub = self.hub()
-        room = RoomEntry(lone.ID, hub.name, hub.device, hub.capacity)
-        addresses = {board["name"]: board["address"] for board in self._list_boards()}
-        return lone.registry(self.config, room, addresses)
+        return lone.registry(self.config, {b["name"]: b["address"] for b in self._list_boards()})
 
     def site_of(self, room_id: str) -> Path:
         return self.config.site

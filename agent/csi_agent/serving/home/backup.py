@@ -20,15 +20,15 @@ from csi_agent.config import HISTORY, KEYS
 from csi_agent.errors import UserError
 from csi_agent.serving.daemon.home import Home
 from csi_agent.serving.history.store import Store
-from csi_agent.serving.home import changes, registry
+from csi_agent.serving.home import changes, lone, registry
 from csi_agent.serving.home.registry import FILE, SITES, Registry, new_id
 from csi_agent.teaching.site.folder import create, opened
 
 FORMAT = 1
 MANIFEST, CONFIG = "backup.json", "config.toml"
-SITE_FILE = re.compile(r"[a-z0-9-]+\.(json|msgpack)")
 ID = "[0-9a-f]{12}"  # a room's, or a board's MAC address
-MEMBER = re.compile(rf"{FILE}|{HISTORY}|{CONFIG}|{KEYS}/{ID}\.key|{SITES}/{ID}/{SITE_FILE.pattern}")
+SITE_FILE = rf"{SITES}/{ID}/[a-z0-9-]+\.(json|msgpack)"
+MEMBER = re.compile(rf"{FILE}|{HISTORY}|{CONFIG}|{KEYS}/{ID}\.key|{SITE_FILE}")
 
 
 class _Manifest(TypedDict):
@@ -66,64 +66,85 @@ def _pack(
         for name, path in (HISTORY, scratch / HISTORY), (CONFIG, config):
             if path and path.is_file():
                 archive.write(path, name)
-        for path in keys.glob("*.key"):
-            if MEMBER.fullmatch(name := f"{KEYS}/{path.name}"):
-                archive.write(path, name)
-        for key, site in sites.items():
-            if site.exists():
-                with opened(site, fcntl.LOCK_SH):  # A lesson waits, so the site is whole.
-                    for path in site.iterdir():
-                        if SITE_FILE.fullmatch(path.name):
-                            archive.write(path, f"{SITES}/{key}/{path.name}", compresslevel=1)
+        for name, path in _files(sites, keys):
+            archive.write(path, name, compresslevel=1)
         archive.writestr(MANIFEST, json.dumps({"format": FORMAT, "files": archive.namelist()}))
     return file
 
 
+def _files(sites: Mapping[str, Path], keys: Path) -> Iterator[tuple[str, Path]]:
+    """Each with its name in a backup. A lesson waits while its site is read, so that is whole."""
+    for folder, place in {KEYS: keys, **{f"{SITES}/{k}": s for k, s in sites.items()}}.items():
+        if place.exists():
+            with opened(place, fcntl.LOCK_SH):
+                for path in place.iterdir():
+                    if MEMBER.fullmatch(name := f"{folder}/{path.name}"):
+                        yield name, path
+
+
 def restore(file: Path, folder: Path, add: bool = False, overwrite: bool = False) -> Registry:
-    """Gives the rooms that came back. They count only once the registry names them, at the end."""
-    with _reading(file) as archive:
-        names = _checked(archive)
-        saved = Registry.from_json(archive.read(FILE))
-    with registry.owning(folder) as home, _scratch(folder, "restore") as scratch:
-        if home.rooms and not (add or overwrite):
-            raise UserError(
-                f"{folder} has rooms already; give --add to put these beside them, "
-                "--overwrite to delete those for good, or another folder"
-            )
-        for old in home.rooms if overwrite else ():
-            home = changes.remove_room(home, old.id)
-        if not home.rooms and int(saved.id, 16):  # A lone room brings no id for the home.
-            home = replace(home, id=saved.id)
-        ids = {room.id: new_id() for room in saved.rooms}
-        for room in saved.rooms:
-            boards = [board._replace(room=ids[room.id]) for board in saved.boards_in(room.id)]
-            home = changes.with_room(home, room._replace(id=ids[room.id]), boards)
-        with _reading(file) as archive:
-            archive.extractall(scratch, names)
-        _hand_over(scratch, folder)
-        _move_in(scratch, folder, ids)
-        registry.write(folder, home)
+    """`file` is a backup, or a lone room's config. Gives the rooms that came back."""
+    with _scratch(folder, "restore") as scratch:
+        saved = (_collect if file.suffix == ".toml" else _unpack)(file, scratch)
+        with registry.owning(folder) as home:
+            if home.rooms and not (add or overwrite):
+                raise UserError(
+                    f"{folder} has rooms already; give --add to put these beside them, "
+                    "--overwrite to delete those for good, or another folder"
+                )
+            for old in home.rooms if overwrite else ():
+                home = changes.remove_room(home, old.id)
+            if not home.rooms and saved.id != lone.ID:
+                home = replace(home, id=saved.id)
+            ids = {room.id: new_id() for room in saved.rooms}
+            for room in saved.rooms:
+                boards = [board._replace(room=ids[room.id]) for board in saved.boards_in(room.id)]
+                home = changes.with_room(home, room._replace(id=ids[room.id]), boards)
+            _hand_over(scratch, folder)
+            _move_in(scratch, folder, ids)
+            registry.write(folder, home)  # The rooms count only from here on.
+    return saved
+
+
+def _unpack(file: Path, scratch: Path) -> Registry:
+    faults = zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, RuntimeError, OSError
+    try:
+        with zipfile.ZipFile(file) as archive:
+            archive.extractall(scratch, _checked(archive))  # It tests each file's checksum.
+        return Registry.from_json((scratch / FILE).read_bytes())
+    except (UserError, *faults) as error:
+        raise UserError(
+            f"cannot restore {file}: {getattr(error, 'strerror', None) or error}. Nothing was "
+            "changed. Expected an undamaged file from `csi-agent backup`, of this version or older"
+        ) from None
+
+
+def _collect(file: Path, scratch: Path) -> Registry:
+    """Copy what a lone room has stored, as its backup would hold it."""
+    config = lone.config_in(file)
+    saved = lone.stored_registry(config)
+    for name, path in _files({lone.ID: config.site}, config.keys_folder):
+        (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, scratch / name)
+    if config.history_file.exists():
+        _copy_history(config.history_file, scratch / HISTORY, {config.room: lone.ID})
     return saved
 
 
 def _checked(archive: zipfile.ZipFile) -> list[str]:
-    """Its files, once each has proved sound."""
+    """Its files, if it is a backup that this csi-agent can read."""
     given = check(json.loads(archive.read(MANIFEST)), dict, MANIFEST)
     if (version := check(given.get("format"), int, "`format`")) != FORMAT:
         raise UserError(f"it has format {version}, and this csi-agent reads {FORMAT}")
     names = check(given, _Manifest, MANIFEST)["files"]
     if not all(map(MEMBER.fullmatch, names)) or {*names, MANIFEST} != set(archive.namelist()):
         raise UserError("it holds other files than it should")
-    if damaged := archive.testzip():
-        raise UserError(f"{damaged} fails its checksum")
     return names
 
 
 def _move_in(scratch: Path, folder: Path, ids: Mapping[str, str]) -> None:
     if (scratch / HISTORY).exists():
-        saved, history = Store(scratch / HISTORY, reads_only=True), Store(folder / HISTORY)
-        with closing(saved), closing(history):
-            history.copy_from(saved, ids)
+        _copy_history(scratch / HISTORY, folder / HISTORY, ids)
         _hand_over(folder / HISTORY, folder)
     for old, new in ids.items():
         if (site := registry.site_of(scratch, old)).exists():
@@ -134,6 +155,11 @@ def _move_in(scratch: Path, folder: Path, ids: Mapping[str, str]) -> None:
             create(target.parent)
             file.rename(target)
     os.sync()
+
+
+def _copy_history(source: Path, target: Path, rooms: Mapping[str, str]) -> None:
+    with closing(Store(source, reads_only=True)) as old, closing(Store(target)) as new:
+        new.copy_from(old, rooms)
 
 
 def _hand_over(top: Path, folder: Path) -> None:
@@ -149,7 +175,8 @@ def _hand_over(top: Path, folder: Path) -> None:
 def _scratch(place: Path, purpose: str) -> Iterator[Path]:
     """A private folder. What a killed run left in it goes with the next one."""
     scratch = place / f".csi-agent-{purpose}"
-    place.mkdir(mode=0o700, parents=True, exist_ok=True)
+    is_new = not place.exists()
+    create(place)
     scratch.mkdir(mode=0o700, exist_ok=True)
     try:
         with opened(scratch, fcntl.LOCK_EX | fcntl.LOCK_NB):
@@ -159,18 +186,7 @@ def _scratch(place: Path, purpose: str) -> Iterator[Path]:
                 yield work
             finally:
                 shutil.rmtree(scratch, ignore_errors=True)
+                if is_new and not any(place.iterdir()):
+                    place.rmdir()
     except BlockingIOError:
         raise UserError(f"another {purpose} is under way; wait for it") from None
-
-
-@contextmanager
-def _reading(file: Path) -> Iterator[zipfile.ZipFile]:
-    faults = zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, RuntimeError, OSError
-    try:
-        with zipfile.ZipFile(file) as archive:
-            yield archive
-    except (UserError, *faults) as error:
-        raise UserError(
-            f"cannot restore {file}: {getattr(error, 'strerror', None) or error}. Nothing was "
-            "changed. Expected an undamaged file from `csi-agent backup`, of this version or older"
-        ) from None

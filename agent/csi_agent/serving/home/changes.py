@@ -25,6 +25,8 @@ def with_room(home: Registry, room: RoomEntry, boards: Collection[BoardEntry] = 
         raise UserError(f"a daemon takes {MAX_ROOMS} rooms at most; run another for the rest")
     _refuse_if_taken(room.name, home.rooms)
     taken = {name for board in home.boards for name in (board.name, board.heard_as)}
+    # Every daemon numbers its own radios from 1. This one waits, with its lessons, to be replaced.
+    boards = [_renamed(b, room) if _is_position(b) and b.name in taken else b for b in boards]
     for board in boards:
         if taken & {board.name, board.heard_as}:
             raise UserError(f"the board {board.name} is in another room already; remove it there")
@@ -97,6 +99,15 @@ def _placed(home: Registry, board: BoardEntry | Sighting, room_id: str, receiver
     name = _unused(board.name, [each.name for each in home.boards])
     new = BoardEntry(name, room_id, receiver, board.name, board.address, board.identity)
     return replace(home, boards=(*home.boards, new))
+
+
+def _is_position(board: BoardEntry) -> bool:
+    return board.name.isdigit() and not board.identity
+
+
+def _renamed(board: BoardEntry, room: RoomEntry) -> BoardEntry:
+    name = f"{room.name}-{board.name}".replace("/", "-")
+    return board._replace(name=name, heard_as=name)
 
 
 def _assigned(board: BoardEntry | Sighting) -> BoardEntry:
