@@ -40,6 +40,7 @@ place() {
 
 remove() {
     rm -f "$3" "$system/udev/rules.d/70-csi-agent.rules" # where 0.1.0 had it
+    rm -f "$system"/systemd/system/csi-agent*@.s*        # 0.2.0's units for further rooms
 }
 
 under_systemd() {

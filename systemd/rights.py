@@ -1,5 +1,5 @@
 #!/usr/local/lib/csi-agent/bin/python -I
-"""A systemd generator: gives each room's service the rights that its configured sources need."""
+"""A systemd generator: gives the service the rights that its configured sources need."""
 
 import shutil
 import sys
@@ -21,10 +21,7 @@ def grant(settings: Path, drop_ins: Path) -> None:
 
 
 if __name__ == "__main__":
-    units = {f"csi-agent@{file.stem}": file for file in paths.ROOM_CONFIGS.glob("*.toml")}
-    units["csi-agent"] = paths.ROOM_CONFIGS.with_name("config.toml")
-    for unit, file in units.items():
-        try:
-            grant(file, Path(sys.argv[1], f"{unit}.service.d"))
-        except (UserError, OSError) as error:  # One room's mistake must not cost another's rights.
-            print(f"csi-agent: {error}", file=sys.stderr)
+    try:
+        grant(paths.SYSTEM_CONFIG, Path(sys.argv[1], "csi-agent.service.d"))
+    except (UserError, OSError) as error:
+        print(f"csi-agent: {error}", file=sys.stderr)

@@ -2,6 +2,7 @@
 # `services.sh start|upgrade|stop`: what installing, upgrading and removing do to the system.
 # `make install` and the .deb both run it. Without a running systemd it starts and stops nothing.
 set -eu
+SERVICE=csi-agent.service
 
 running() {
     [ -d /run/systemd/system ]
@@ -13,14 +14,23 @@ allowed() {
     "$POLICY" "$1" "$2" || [ $? != 101 ] || { echo "$POLICY forbids: $2 $1" >&2 && return 1; }
 }
 
-services() {
-    echo csi-agent.service
-    for config in /etc/csi-agent/rooms/*.toml; do
-        [ ! -e "$config" ] || echo "csi-agent@$(basename "$config" .toml).service"
+# 0.2.0 ran each further room as csi-agent@NAME. Those units are gone, but all that they stored stays.
+retire_units() {
+    for link in /etc/systemd/system/multi-user.target.wants/csi-agent@*.service; do
+        [ -L "$link" ] || continue
+        unit=$(basename "$link" .service)
+        if running && allowed "$unit.service" stop; then
+            systemctl stop "$unit.socket" "$unit.service" || :
+        fi
+        rm -f "$link" "/etc/systemd/system/sockets.target.wants/$unit.socket"
+        echo "The room ${unit#*@} has no unit of its own any more, and waits to be taken in. See" \
+            "\"Taking in a room\" in docs/rooms.md: csi-agent restore" \
+            "/etc/csi-agent/rooms/${unit#*@}.toml --rooms /var/lib/csi-agent/rooms --add" >&2
     done
 }
 
 prepare() {
+    retire_units
     systemd-sysusers csi-agent.conf
     systemd-tmpfiles --create csi-agent.conf
     if running; then
@@ -29,17 +39,12 @@ prepare() {
     fi
 }
 
-# A room that its owner has switched off stays off. "$1" is the action as the policy knows it.
+# A service that its owner has switched off stays off. "$1" is the action as the policy knows it.
 restart() {
     running || return 0
-    failed=
-    for service in $(services); do
-        if systemctl is-enabled --quiet "$service" || systemctl is-active --quiet "$service"; then
-            allowed "$service" "$1" || continue
-            systemctl restart "$service" || failed="$failed -u $service"
-        fi
-    done
-    [ -z "$failed" ] || { echo "see why with: journalctl$failed" >&2 && exit 1; }
+    systemctl is-enabled --quiet $SERVICE || systemctl is-active --quiet $SERVICE || return 0
+    allowed $SERVICE "$1" || return 0
+    systemctl restart $SERVICE || { echo "see why with: journalctl -u $SERVICE" >&2 && exit 1; }
 }
 
 admit_installer() {
@@ -52,11 +57,9 @@ case $1 in
 start)
     prepare
     admit_installer
-    for service in $(services); do
-        systemctl enable --quiet "$service" || echo "$service is left off" >&2
-    done
+    systemctl enable --quiet $SERVICE || echo "$SERVICE is left off" >&2
     restart start
-    if running && systemctl is-active --quiet csi-agent.service; then
+    if running && systemctl is-active --quiet $SERVICE; then
         next="adapt --samples 50"
         if grep -qs '^rooms *=' /etc/csi-agent/config.toml; then next=boards; fi
         echo "csi-agent is running. Next: sudo csi-agent $next"
@@ -67,8 +70,6 @@ upgrade)
     restart restart
     ;;
 stop)
-    if running && allowed csi-agent.service stop; then
-        systemctl stop 'csi-agent@*.socket' 'csi-agent@*.service' csi-agent.socket csi-agent.service
-    fi
+    if running && allowed $SERVICE stop; then systemctl stop csi-agent.socket $SERVICE; fi
     ;;
 esac

@@ -231,14 +231,6 @@ def test_the_kernel_lets_the_firmware_through_and_filters_the_rest(tmp_path, net
     assert filters() == before
 
 
-def test_stopping_one_room_leaves_anothers_radio_alone(tmp_path):
-    host = Host(tmp_path, "iwlwifi")
-    for action, room, measuring in [("up", "a", "1"), ("down", "b", "1"), ("down", "a", "0")]:
-        host.env["CSI_AGENT_INSTANCE"] = room
-        host.run(action)
-        assert host.read(f"{SWITCHES}/csi_enabled").strip() == measuring
-
-
 def test_traffic_goes_by_air_from_a_client(tmp_path):
     host = Host(tmp_path, "intel5300")
     host.program("ip", "echo default via 192.0.2.1 proto dhcp", noted="false")

@@ -45,14 +45,14 @@ class Machine:
     def attempt(self, command):
         return subprocess.run([*self.enter, *shlex.split(command)], capture_output=True, text=True)
 
-    def service(self, name, instance=""):
-        return self(f"systemctl show --value --property={name} csi-agent{instance}.service")
+    def service(self, name):
+        return self(f"systemctl show --value --property={name} csi-agent.service")
 
     def report(self, options=""):
         return json.loads(self(f"csi-agent status --json {options}"))
 
-    def daemon(self, field, instance=""):
-        status = self(f"cat /proc/{self.service('MainPID', instance)}/status")
+    def daemon(self, field):
+        status = self(f"cat /proc/{self.service('MainPID')}/status")
         return dict(line.split(":", 1) for line in status.splitlines())[field].split()
 
     def use(self, source, more=""):

@@ -83,22 +83,15 @@ def test_it_installs_counts_upgrades_and_is_removed(machine):
         until(lambda count=count: machine.report()["occupied"] is bool(count))
         machine(f"csi-agent adapt --samples 50 --count {count}")
     assert "ai_edge_litert" in machine(f"cat /proc/{machine.service('MainPID')}/maps")
-    for room in ("hall", "off"):
-        machine(f"csi-agent init /etc/csi-agent/rooms/{room}.toml --source sim")
-    machine("systemctl enable --now csi-agent@hall")
-
-    def processes():
-        return [machine.service("MainPID", room) for room in ("", "@hall", "@off")]
 
     def assert_carries_on(before):
-        main, hall, off = processes()
-        assert not {main, hall} & {*before, "0"} and off == "0"
+        assert machine.service("MainPID") not in (before, "0")
         assert config.read_text().endswith(settings)
         until(lambda: (report := machine.report())["adapted"] and report["count"] in (3, 4, 5))
         fetch = "import urllib.request as r; print(r.urlopen('http://127.0.0.1:8080/report').read().decode())"
         assert json.loads(machine(f'python3 -c "{fetch}"'))["room"] == name
 
-    before = processes()
+    before = machine.service("MainPID")
     machine(f"{APT} install /new.deb")
     assert not list(machine.root.glob("usr/lib/csi-agent/**/retired*"))
     assert_carries_on(before)

@@ -7,7 +7,6 @@ import pytest
 
 from csi_agent import config
 from csi_agent.cli import main
-from csi_agent.config import paths
 from support import ROOT
 
 
@@ -38,17 +37,6 @@ def test_a_name_stays_text(tmp_path):
 
 def test_the_forwarder_gets_a_secret(tmp_path):
     assert len(init(tmp_path / "a", "--source", "forwarder:7450").forwarder.secret) == 32
-
-
-def test_a_room_of_the_template_unit_is_told_its_places(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(paths, "ROOM_CONFIGS", tmp_path / "rooms")
-    monkeypatch.setattr("shutil.chown", lambda *_, **__: None)
-    hall = init(tmp_path / "rooms/hall.toml")
-    assert (hall.room, str(hall.socket)) == ("hall", "/run/csi-agent/hall.sock")
-    assert str(hall.site) == "/var/lib/csi-agent-rooms/hall/site"
-    for name in ("big hall.toml", "hall.conf", "csi-agent.toml"):
-        assert main(["init", str(tmp_path / "rooms" / name)]) == 1
-        assert "cannot name a unit" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("words", [["--source", "esp23"], ["--room", "x" * 65]])

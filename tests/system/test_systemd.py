@@ -26,7 +26,7 @@ PACKAGES = [
     "passwd",
     "tzdata",
 ]
-UNITS = [path.name.replace("@", "@hall") for path in ROOT.glob("systemd/*.s[eo]*")]
+UNITS = [path.name for path in ROOT.glob("systemd/*.s[eo]*")]
 SIMULATED = "sim:speed=20,scene=/srv/scene"
 CAP_NET_ADMIN = 1 << 12
 
@@ -153,67 +153,37 @@ def test_the_traffic_unit_pings_for_as_long_as_the_daemon_runs(machine):
     assert machine.attempt("systemctl is-active csi-agent-traffic.service").stdout == "inactive\n"
 
 
-@pytest.fixture
-def rooms(machine):
-    """Starts rooms as the manual says, and takes them away again."""
-    names = []
-
-    def add(name, source, more=""):
-        names.append(name)
-        machine(f"csi-agent init /etc/csi-agent/rooms/{name}.toml --source {source}")
-        with (machine.root / f"etc/csi-agent/rooms/{name}.toml").open("a") as config:
-            config.write(more)
-        machine(f"systemctl enable --now csi-agent@{name}")
-        return f"--socket /run/csi-agent/{name}.sock"
-
-    yield add
-    for name in names:
-        machine(f"systemctl disable --now csi-agent@{name}.socket csi-agent@{name}.service")
-        machine(f"rm /etc/csi-agent/rooms/{name}.toml")
+OLD_UNIT = """[Service]
+Type=notify
+User=csi-agent
+StateDirectory=csi-agent-rooms/%i
+ExecStart=/usr/local/bin/csi-agent run --config /etc/csi-agent/rooms/%i.toml --room %i \\
+    --socket /var/lib/csi-agent-rooms/%i/socket
+[Install]
+WantedBy=multi-user.target
+"""
 
 
-def test_each_room_has_its_own_name_socket_site_and_rights(machine, rooms):
-    machine.use("sim:speed=20")
-    hall = rooms("hall", "sim:speed=20")
-    lab = rooms("lab-2", "intel5300", '[radio]\nping = "127.0.0.1"')
-    machine(f"csi-agent adapt --samples 20 --count 0 {hall}")
-    until(lambda: machine.report(hall)["adapted"])
-    assert (machine.report(hall)["room"], machine.report(lab)["room"]) == ("hall", "lab-2")
-    assert not machine.report(lab)["adapted"]
-    assert (machine.root / "var/lib/csi-agent-rooms/hall/site/site.json").is_file()
-    rights = [int(machine.daemon("CapEff", f"@{name}")[0], 16) for name in ("hall", "lab-2")]
-    assert rights == [0, CAP_NET_ADMIN]
-    traffic = machine("systemctl list-units --plain --no-legend --state=running csi-agent-t*")
-    assert "csi-agent-traffic@lab-2.service" in traffic
-
-    machine("systemctl stop csi-agent@hall.service")
-    assert machine.service("SubState", "@lab-2") == machine.service("SubState") == "running"
-    assert machine.report(hall)["adapted"]  # The socket has started it again.
-
-
-def test_a_room_whose_config_says_nothing_is_no_twin_of_another(machine, rooms):
-    attic = rooms("attic", "sim")
-    (machine.root / "etc/csi-agent/rooms/attic.toml").write_text('sources = ["sim:speed=20"]')
-    machine("systemctl restart csi-agent@attic")
-    machine(f"csi-agent adapt --samples 20 --count 0 {attic}")
-    assert machine.report(attic)["room"] == "attic"
-    assert (machine.root / "var/lib/csi-agent-rooms/attic/site/site.json").is_file()
-    assert until(lambda: list(machine.root.glob("var/lib/csi-agent-rooms/attic/*.sqlite")))
-
-
-def test_a_mistyped_room_leaves_nothing_running(machine):
-    assert machine.attempt("systemctl start csi-agent@hal").returncode
-    until(lambda: "No jobs" in machine("systemctl list-jobs"))
-    assert not machine("systemctl list-units --no-legend --state=active,activating *@hal.*")
-
-
-def test_udp_boards_reach_their_own_room_inside_the_sandbox(machine, rooms):
-    sockets = {
-        port: rooms(f"r{port}", f"udp:0.0.0.0:{port},from=127.0.0.1") for port in (5006, 5007)
-    }
+def test_an_upgrade_stops_a_room_of_the_old_units_and_says_how_to_take_it_in(machine):
+    source = "udp:0.0.0.0:5006,from=127.0.0.1"
+    template = machine.root / "usr/local/lib/systemd/system/csi-agent@.service"
+    template.write_text(OLD_UNIT)
+    machine("mkdir /etc/csi-agent/rooms")
+    (machine.root / "etc/csi-agent/rooms/hall.toml").write_text(f'sources = ["{source}"]')
+    machine("systemctl enable --now csi-agent@hall")
     with machine.board(5006):
-        until(lambda: machine.report(sockets[5006])["occupied"] is not None)
-    assert machine.report(sockets[5007])["state"] == "no_signal"
+        socket = "--socket /var/lib/csi-agent-rooms/hall/socket"
+        until(lambda: machine.report(socket)["state"] == "ok")
+        machine(f"csi-agent adapt --samples 8 --count 0 --force {socket}")
+
+        machine("/srv/install.sh files")
+        said = machine.attempt("/srv/services.sh upgrade").stderr
+        assert not template.exists() and not list(machine.root.glob("etc/systemd/**/csi-agent@*"))
+        assert not machine("systemctl list-units --no-legend --state=active csi-agent@*")
+        machine(re.search("csi-agent restore .*", said)[0])
+        machine.use(source, 'rooms = "/var/lib/csi-agent/rooms"')
+        report = until(lambda: (now := machine.report("--room hall"))["state"] == "ok" and now)
+    assert report["adapted"] and report["count"] == 0
 
 
 def test_the_units_ask_nothing_that_systemd_237_would_take_amiss():
@@ -226,15 +196,6 @@ def test_the_units_ask_nothing_that_systemd_237_would_take_amiss():
         assert filters and set(re.findall(r"@([\w-]+)", str(filters))) <= set(groups_in_237.split())
         if state := re.search(r"(?m)^StateDirectory=(.*)", unit.read_text()):
             assert f"\nEnvironment=STATE_DIRECTORY=/var/lib/{state[1]}\n" in unit.read_text()
-
-
-@pytest.mark.parametrize("name", ["csi-agent", "csi-agent-traffic"])
-def test_a_room_has_the_same_sandbox_as_the_main_service(name):
-    def sandbox(unit):
-        lines = (ROOT / "systemd" / unit).read_text().partition("\nUser=")[2].splitlines()
-        return [line for line in lines if not re.match("StateDirectory=|Environment=|Also=", line)]
-
-    assert sandbox(f"{name}@.service") == sandbox(f"{name}.service") != []
 
 
 def test_installing_again_and_uninstalling_keep_the_config_and_the_site(root, tmp_path):

@@ -3,7 +3,6 @@
 import argparse
 import json
 import os
-import re
 import secrets
 import shutil
 from contextlib import suppress
@@ -16,22 +15,14 @@ from csi_agent.errors import UserError
 from csi_agent.input.sources.spec import Spec
 
 SAMPLE = Path(csi_agent.__file__).with_name("config") / "sample.toml"
-INSTANCE = re.compile(r"(?!csi-agent$)[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "file",
-        type=Path,
-        metavar="FILE",
-        help=f"where to write it; {paths.ROOM_CONFIGS}/NAME.toml is for the unit csi-agent@NAME",
-    )
+    parser.add_argument("file", type=Path, metavar="FILE", help="where to write it")
     parser.add_argument(
         "--source", metavar="SPEC", action="append", default=[], help="once per receiver"
     )
-    parser.add_argument(
-        "--room", metavar="NAME", help="the room's name (default: that NAME, or a random one)"
-    )
+    parser.add_argument("--room", metavar="NAME", help="the room's name (default: a random one)")
     parser.add_argument(
         "--rooms",
         metavar="DIR",
@@ -40,18 +31,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    instance = _instance(args.file)
-    room = args.room or instance or paths.fresh_room_name()
-    is_lone = args.room or instance or any(map(names_receivers, args.source))
+    room = args.room or paths.fresh_room_name()
+    is_lone = args.room or any(map(names_receivers, args.source))
     rooms = str(Path(args.rooms).absolute()) if args.rooms and not is_lone else None
-    _create(args.file, _sample(room, rooms, args.source, instance))
+    _create(args.file, _sample(room, rooms, args.source))
     what = f"rooms in {rooms}" if rooms else f"the room {room}"
     print(f"Wrote {args.file}: {what}, with {' and '.join(args.source) or 'no source'}.")
     if rooms:
         print("`csi-agent boards` lists the boards that it hears, to be put into rooms.")
-    if instance:
-        print(f"Start it: sudo systemctl enable --now csi-agent@{instance}")
-        print(f"Teach it: sudo csi-agent adapt --socket {paths.room_socket(instance)}")
 
 
 def names_receivers(source: str) -> bool:
@@ -60,19 +47,7 @@ def names_receivers(source: str) -> bool:
     return spec.kind not in ("udp", "boards") or bool(spec.options.keys() & {"from", "only"})
 
 
-def _instance(file: Path) -> str | None:
-    """The NAME of csi-agent@NAME.service, if that unit reads this file."""
-    if file.resolve().parent != paths.ROOM_CONFIGS.resolve():
-        return None
-    if file.suffix != ".toml" or not INSTANCE.fullmatch(file.stem):
-        raise UserError(
-            f"{file.name!r} cannot name a unit; expected letters, digits, - or _ and then .toml, "
-            "such as meeting-2.toml. Give the room any name with --room"
-        )
-    return file.stem
-
-
-def _sample(room: str, rooms: str | None, sources: list[str], instance: str | None) -> str:
+def _sample(room: str, rooms: str | None, sources: list[str]) -> str:
     from csi_agent.serving.daemon.receivers import open_sources
 
     forwarded = any(Spec.parse(source).kind == "forwarder" for source in sources)
@@ -86,9 +61,6 @@ def _sample(room: str, rooms: str | None, sources: list[str], instance: str | No
     lines = {'room = "room"\n': line("room", room)}
     if rooms:
         lines['# rooms = "/var/lib/csi-agent/rooms"\n'] = line("rooms", rooms)
-    if instance:  # The unit needs neither, but `doctor --config` and `record --config` do.
-        lines['room = "room"\n'] += line("site", paths.room_site(instance))
-        lines['room = "room"\n'] += line("socket", paths.room_socket(instance))
     lines['sources = ["intel5300"]\n'] = line("sources", sources)
     if secret:
         lines |= {"# [forwarder]\n": "[forwarder]\n", '# secret = ""\n': line("secret", secret)}
@@ -104,7 +76,7 @@ def _create(file: Path, text: str) -> None:
         raise UserError(f"{file} is already there; edit it, or remove it first") from None
     with os.fdopen(descriptor, "w", encoding="utf-8") as stream:
         stream.write(text)
-    if file.resolve().is_relative_to(paths.ROOM_CONFIGS.parent.resolve()):
+    if file.resolve().is_relative_to(paths.SYSTEM_CONFIG.parent.resolve()):
         with suppress(LookupError):  # The installer makes the group later, and sets this itself.
             shutil.chown(file, group="csi-agent")
             file.chmod(0o640)

@@ -95,7 +95,7 @@ class History:
 
 @dataclass(frozen=True)
 class Config:
-    room: str = setting(paths.default_room(), 1, 64)
+    room: str = setting("room", 1, 64)
     capacity: int | None = setting(None, 1, MAX_CAPACITY)  # more people than this need attention
     sensitivity: str | None = setting(None, choices=controls.SENSITIVITIES)
     hold_s: int | None = setting(None, 0, controls.MAX_HOLD_S)

@@ -7,24 +7,11 @@ from pathlib import Path
 SYSTEM_SOCKET = Path("/run/csi-agent/csi-agent.sock")
 SYSTEM_STATE = Path("/var/lib/csi-agent")
 SYSTEM_CONFIG = Path("/etc/csi-agent/config.toml")
-ROOM_CONFIGS = Path("/etc/csi-agent/rooms")  # NAME.toml for each csi-agent@NAME.service
-
-
-def default_room() -> str:
-    return os.environ.get("CSI_AGENT_INSTANCE") or "room"  # csi-agent@.service sets it
 
 
 def fresh_room_name() -> str:
     """A name that no other install on the same broker has."""
     return f"room-{os.urandom(3).hex()}"
-
-
-def room_socket(instance: str) -> Path:
-    return SYSTEM_SOCKET.with_name(f"{instance}.sock")
-
-
-def room_site(instance: str) -> Path:
-    return SYSTEM_STATE.with_name("csi-agent-rooms") / instance / "site"
 
 
 def default_socket() -> Path:
