@@ -86,7 +86,9 @@ def test_each_sender_that_a_board_hears_is_a_link(room):
     assert links.keys() == {"aaaaaa-from-bbbbbb", "aaaaaa-from-cccccc"}
     [batch] = links["aaaaaa-from-bbbbbb"]
     assert batch.t.tolist() == [0, 0.04] and batch.rssi.tolist() == [-50, -50]
-    assert batch.layout.channel == 6 and not is_mixed(batch.layout.radio, batch.sender[0])
+    assert (
+        batch.layout.channel == 6 and not batch.sender.any() and not is_mixed(batch.layout.radio, 0)
+    )
     assert (batch.csi[:, batch.layout.valid] == 11 + 10j).all()
     assert room.fleet.skipped == {"not from a peer": 1}
     assert room.status()["state"] == "measuring"
