@@ -16,6 +16,7 @@ import time
 from collections import Counter, deque
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
 from pathlib import Path
 
 from csi_agent import config
@@ -25,6 +26,7 @@ from csi_agent.input.simulator import Simulation
 from csi_agent.input.sources import Source, Spec
 from csi_agent.serving.daemon import logs, service
 from csi_agent.serving.history import recorder
+from csi_agent.serving.history.periods import DAY_S
 from csi_agent.serving.history.recorder import SAVE_S
 from daemons import PATIENCE_S, memory_mb, until
 from support import agent
@@ -112,7 +114,8 @@ class Findings:
     states: Counter = field(default_factory=Counter)
     clock_jumps: int = 0
     last: dict = field(default_factory=dict)
-    stored_s: float = 0  # answered seconds in the history
+    storable_s: int = 0  # answered, but for those under a wrong clock after the first day
+    missing_s: list = field(default_factory=list)  # of those, from the history, at each look
 
     def measure(self, pid):
         self.memory_mb.append(memory_mb(pid))
@@ -132,6 +135,15 @@ class Findings:
         assert (report["count"] is None) == (report["state"] != "ok")
         self.states[report["state"]] += 1
         self.last = report
+        self.storable_s += report["state"] == "ok" and (report["t"] < DAY_S or self.is_on_time())
+
+    def is_on_time(self):
+        return abs(self.last["time"] - self.last["t"] - time.time()) < DAY_S
+
+    def compare(self, past):
+        coverage = past["rooms"].get("room", {}).get("coverage", [])
+        stored_s = sum(map(operator.mul, coverage, past["seconds"]))
+        self.missing_s.append(round(self.storable_s - stored_s))
 
     def check(self, hours):
         # The backlogs of deaf clients come and go, so a leak shows in the floor. The allocator
@@ -144,7 +156,8 @@ class Findings:
         moved = min(hours, 24) * self.clock_jumps * min(24 / hours, 1)
         assert self.written_bytes[-1] - self.written_bytes[0] < 1e5 + 2e5 * hours + 6e3 * moved
         assert self.states["ok"] > 0.9 * self.states.total() and self.states["no_signal"]
-        assert 0.85 < self.stored_s / self.states["ok"] <= 1.01, self.stored_s
+        # The history may be ahead of the reports read here.
+        assert max(self.missing_s) <= 2 and min(self.missing_s) > -2 * SCENE_S, self.missing_s
         assert self.clock_jumps and self.last["dropped"]["slow_clients"]
         assert self.last["adapted"] and not self.last["losses"]
 
@@ -171,7 +184,7 @@ def visit(socket, pid, pace, minutes):
         with suppress(NoDaemon):
             return Client(socket, PATIENCE_S)
 
-    findings = Findings()
+    findings, since = Findings(), {"from": f"{date.today() - timedelta(1)}"}
     with until(connect) as witness, ExitStack() as leaving:
         polite = deque(connect() for _ in range(CLIENTS - DEAF - 1))
         deaf = deque(connect() for _ in range(DEAF))
@@ -190,11 +203,8 @@ def visit(socket, pid, pace, minutes):
                 findings.follow(next(reports))
             if (minute + 1) % (minutes // CHECKS) == 0:
                 findings.measure(pid)
-            if minute % 10 == 9:
-                past = polite[-1].request("history", by="hour")
-                coverage = past["rooms"].get("room", {}).get("coverage", [])
-                stored_s = sum(map(operator.mul, coverage, past["seconds"]))
-                findings.stored_s = max(findings.stored_s, stored_s)
+            if minute % 10 == 9 and findings.is_on_time():
+                findings.compare(polite[-1].request("history", by="hour", **since))
     return findings
 
 
@@ -204,4 +214,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         found = soak(Path(folder), hours)
     print("reports:", dict(found.states), "clock jumps:", found.clock_jumps, found.last["dropped"])
+    print("seconds missing from the history, at most:", max(found.missing_s))
     found.check(hours)
