@@ -12,7 +12,7 @@ from pathlib import Path
 
 from measure import show, wall_seconds
 
-from csi_agent.serving.history import recorder
+from csi_agent.serving.history import live
 from csi_agent.serving.history.periods import DAY_S
 from csi_agent.serving.history.seconds import EMPTY, Run
 from csi_agent.serving.history.store import Store
@@ -37,11 +37,11 @@ def written_bytes() -> int:
 
 def writes(file: Path, rooms: int) -> None:
     day, start = working_day(random.Random(0)), int(time.time()) // DAY_S * DAY_S
-    with closing(recorder.Archive(file, 30)) as archive:
+    with closing(live.Archive(file, 30)) as archive:
         archive.open()
         before = written_bytes()
-        for s in range(0, DAY_S, recorder.SAVE_S):
-            codes = day[s : s + recorder.SAVE_S]
+        for s in range(0, DAY_S, live.SAVE_S):
+            codes = day[s : s + live.SAVE_S]
             archive.save([Run(f"Room {n}", start + s, codes) for n in range(rooms)], start + s)
         with closing(Store(file)) as store:
             store.fold()  # as the daemon does each day
@@ -71,10 +71,10 @@ def year(folder: Path) -> None:
             store.append(
                 Run(
                     f"Room {n % ROOMS}",
-                    now + (n - recorder.MAX_JOURNAL_RUNS) // ROOMS * 30,
+                    now + (n - live.MAX_JOURNAL_RUNS) // ROOMS * 30,
                     bytes([EMPTY + 1]) * 30,
                 )
-                for n in range(recorder.MAX_JOURNAL_RUNS - 100)
+                for n in range(live.MAX_JOURNAL_RUNS - 100)
             )
         for name, words, at_most in [
             (f"a year of {ROOMS} rooms by day", ("--by", "day"), 1),

@@ -25,9 +25,9 @@ from csi_agent.formats import encode, intel5300
 from csi_agent.input.simulator import Simulation
 from csi_agent.input.sources import Source, Spec
 from csi_agent.serving.daemon import logs, service
-from csi_agent.serving.history import recorder
+from csi_agent.serving.history import live
+from csi_agent.serving.history.live import SAVE_S
 from csi_agent.serving.history.periods import DAY_S
-from csi_agent.serving.history.recorder import SAVE_S
 from daemons import PATIENCE_S, memory_mb, until
 from support import agent
 
@@ -53,7 +53,7 @@ class Clock:
         self.boot_time, self.uptime_s, self.error_s = time.time(), 0, 0
 
     def install(self):
-        add = recorder.History.add
+        add = live.History.add
 
         def tick(history, *answer):
             self.uptime_s += 1
@@ -61,7 +61,7 @@ class Clock:
             if self.uptime_s % SAVE_S == 0:
                 self.saving = asyncio.create_task(history.save())
 
-        recorder.History.add, recorder.uptime = tick, lambda: self.uptime_s
+        live.History.add, live.uptime = tick, lambda: self.uptime_s
         time.time = lambda: self.boot_time + self.uptime_s + self.error_s
 
 

@@ -44,13 +44,9 @@ def test_a_refusal_says_where_what_and_what_was_expected(change, words):
     assert str(refusal.value) == words
 
 
-def test_a_report_from_an_older_or_newer_agent_is_read_whole():
+def test_a_report_from_a_newer_agent_is_read_whole():
     report = Room(Levels()).report
     assert read_report(report | {"novelty": [1]}) == report | {"novelty": [1]}
-    old = {k: v for k, v in report.items() if k not in ("zones", "moving", "count_text")}
-    read = read_report(old | {"count": 2, "adaptation": {"id": 3, "phase": "done"}})
-    assert (read["count_text"], read["moving"], read["adaptation"]["actions"]) == ("2", None, [])
-    assert read_report(old | {"count": 1, "count_text": "1 or more"})["at_least"]
 
 
 VALUES = st.recursive(

@@ -3,7 +3,7 @@
 These are plain maps, so every output carries them as they are. docs/protocol.md describes each key.
 """
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict, cast
 
 from csi_agent.common.controls import Settings
 from csi_agent.common.label import LabelMap, Pair
@@ -200,21 +200,8 @@ def new_progress(number: int = 0, **fields: Any) -> Progress:
 
 
 def no_answer(state: str, reason: str | None) -> Occupancy:
-    return {
-        "state": state,
-        "reason": reason,
-        "count": None,
-        "count_range": None,
-        "count_text": None,
-        "at_least": None,
-        "countable": None,
-        "occupied": None,
-        "basis": None,
-        "moving": None,
-        "confidence": None,
-        "zone": None,
-        "positions": None,
-    }
+    unknown = dict.fromkeys(Occupancy.__annotations__)
+    return cast(Occupancy, unknown | {"state": state, "reason": reason})
 
 
 def no_signal() -> Signal:
@@ -286,15 +273,5 @@ def make_report(
 
 
 def read_report(value: Any) -> Report:
-    """A report from another machine, whose csi-agent may be older or newer than this one."""
-    fields = {"zones": [], **check(value, dict, "the report")}
-    if type(progress := fields.get("adaptation")) is dict:
-        fields["adaptation"] = new_progress() | progress
-    report: Report = check(fields, Report, "the report", unknown="keep")
-    if report["count"] is not None:
-        if report["at_least"] is None:  # 0.2.0 said so only in words.
-            report["at_least"] = (report["count_text"] or "").endswith("or more")
-        report["count_text"] = count_text(
-            report["count"], report["count_range"], report["at_least"]
-        )
-    return report
+    """A report from another machine. Keys that a newer csi-agent has added are kept."""
+    return check(value, Report, "the report", unknown="keep")

@@ -1,13 +1,13 @@
 import logging
 
-from csi_agent.serving.daemon.logs import LINES_PER_HOUR, Changes, Sparse
+from csi_agent.serving.daemon.logs import LINES_PER_HOUR, Changes, RateLimit
 
 
 def test_a_repeated_line_is_cut_short_and_others_still_pass(monkeypatch):
     def passes(line):
         return sparse.filter(logging.makeLogRecord({"pathname": "a.py", "lineno": line}))
 
-    sparse = Sparse()
+    sparse = RateLimit()
     for hour in range(2):
         monkeypatch.setattr("time.monotonic", lambda hour=hour: 3600 * hour)
         assert sum(passes(1) for _ in range(1000)) == LINES_PER_HOUR

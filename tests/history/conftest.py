@@ -7,7 +7,7 @@ import pytest
 from csi_agent import config
 from csi_agent.estimating.contract import Answer
 from csi_agent.report import answered
-from csi_agent.serving.history import recorder
+from csi_agent.serving.history import live
 
 
 class Machine:
@@ -20,7 +20,7 @@ class Machine:
 
     def history(self, **settings):
         settings = config.History(**{"timezone": "UTC"} | settings)
-        return recorder.History(settings, self.file, self.dropped).running()
+        return live.History(settings, self.file, self.dropped).running()
 
     def wait(self, seconds):
         self.now += seconds
@@ -36,6 +36,6 @@ class Machine:
 def machine(tmp_path, monkeypatch):
     machine = Machine(tmp_path / "site-history.sqlite")
     clocks = type("Clocks", (), {"time": lambda: machine.now, "time_ns": time.time_ns})
-    monkeypatch.setattr(recorder, "time", clocks)
-    monkeypatch.setattr(recorder, "uptime", lambda: machine.uptime)
+    monkeypatch.setattr(live, "time", clocks)
+    monkeypatch.setattr(live, "uptime", lambda: machine.uptime)
     return machine

@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 
 from csi_agent.errors import UserError
 from csi_agent.serving.history import query, table
-from csi_agent.serving.history.recorder import Archive
+from csi_agent.serving.history.live import Archive
 from csi_agent.serving.history.seconds import EMPTY, Run, encode
 from csi_agent.serving.history.store import Store
 from support import ROOT

@@ -24,7 +24,7 @@ from csi_agent.sensing.features.packet import PacketFrontEnd
 from csi_agent.sensing.pipeline import Pipeline
 from csi_agent.serving.attention import attention
 from csi_agent.serving.daemon.logs import Changes
-from csi_agent.serving.history.recorder import History
+from csi_agent.serving.history.live import History
 from csi_agent.serving.network.http import metrics, posts, streams
 from csi_agent.serving.network.messages import from_json, from_msgpack, to_json
 from csi_agent.serving.network.mqtt import answers, commands, features

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from csi_agent import __version__, config
-from csi_agent.serving.history.recorder import History
+from csi_agent.serving.history.live import History
 from csi_agent.serving.network.messages import to_json
 from csi_agent.serving.network.mqtt import overview
 from csi_agent.serving.room import Room
@@ -18,12 +18,11 @@ from signals import Levels
 from support import agent, free_port
 
 TOKEN = "correct-horse-battery-staple"
-NEW_KEYS = ("count_range", "count_text", "moving", "zones", "at_least", "countable", "basis")
 
 
 def counted(people, **more):
-    """A lone agent's report, as 0.1.0 makes it."""
-    report = {k: v for k, v in Room(Levels(), live=True).report.items() if k not in NEW_KEYS}
+    """A lone agent's report."""
+    report = Room(Levels(), live=True).report
     answer = {"state": "ok", "reason": None, "count": people, "occupied": people > 0}
     return report | answer | {"adapted": True} | more
 

@@ -20,7 +20,7 @@ KINDS = (  # worst first
     "capacity_too_high",
     "untaught",
 )
-# Only its daemon can know of these. The others follow from the rest of a report.
+# Only the room's daemon can know of these. The others follow from the rest of a report.
 DAEMONS_OWN = ("offline", "twin", "refused_receiver", "send_problem", "history_problem")
 OF_STATES = {
     "no_signal": "no_signal",

@@ -61,17 +61,17 @@ class BoardsSource(DatagramSource):
 
     def receive(self) -> None:
         with ExitStack() as parts:
-            link = parts.enter_context(socket.socket(socket.AF_INET, socket.SOCK_DGRAM))
+            sock = parts.enter_context(socket.socket(socket.AF_INET, socket.SOCK_DGRAM))
 
             def send(datagram: bytes, address: str) -> None:
                 with suppress(OSError):  # A board that cannot be reached shows as away.
-                    link.sendto(datagram, socket.MSG_DONTWAIT, (address, wire.PORT))
+                    sock.sendto(datagram, socket.MSG_DONTWAIT, (address, wire.PORT))
 
             fleet = self._fleet = Fleet(self._keys, send, self._rate_hz)
             fleet.losses, fleet.skipped = self.losses, self.skipped
             addresses = self._given.copy if self._given else self._discover(parts)
             tend_at = 0.0
-            for datagrams in self.datagrams(link, self._host, 0):
+            for datagrams in self.datagrams(sock, self._host, 0):
                 links = list(fleet.take(datagrams))
                 if time.monotonic() >= tend_at:
                     tend_at = time.monotonic() + TEND_S

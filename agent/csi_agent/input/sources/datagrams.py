@@ -19,12 +19,12 @@ Datagram = tuple[bytes, float, str, Notes]  # with its monotonic arrival and its
 
 
 class DatagramSource(RadioSource):
-    def datagrams(self, link: socket.socket, host: str, port: int) -> Iterator[list[Datagram]]:
+    def datagrams(self, sock: socket.socket, host: str, port: int) -> Iterator[list[Datagram]]:
         """Listen there, and give what comes, a stretch of time at once."""
-        fills_in = enlarge(link) / PEAK_BYTES_PER_SECOND
-        link.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMP, 1)
+        fills_in = enlarge(sock) / PEAK_BYTES_PER_SECOND
+        sock.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMP, 1)
         try:
-            link.bind((host, port))
+            sock.bind((host, port))
         except OSError as error:
             raise UserError(
                 f"cannot listen on UDP {host}:{port}: {error.strerror}; "
@@ -33,8 +33,8 @@ class DatagramSource(RadioSource):
         latest = time.monotonic()
         self.opened()
         yield []  # The caller may have to ask before anything comes.
-        read = partial(link.recvmsg, DATAGRAM_BYTES, NOTES_BYTES, socket.MSG_DONTWAIT)
-        for messages in self.gather(link, read, fills_in_seconds=fills_in, at_most=1024):
+        read = partial(sock.recvmsg, DATAGRAM_BYTES, NOTES_BYTES, socket.MSG_DONTWAIT)
+        for messages in self.gather(sock, read, fills_in_seconds=fills_in, at_most=1024):
             now = time.monotonic()
             datagrams, wall_ahead = [], time.time() - now
             for payload, notes, _, (address, _) in messages:

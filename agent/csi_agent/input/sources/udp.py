@@ -124,10 +124,10 @@ class UdpSource(DatagramSource):
 
     def receive(self) -> None:
         with (
-            socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as link,
+            socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as sock,
             _pacing(str(self._host), self._named, self._pace_hz),
         ):
-            for datagrams in self.datagrams(link, str(self._host), self._port):
+            for datagrams in self.datagrams(sock, str(self._host), self._port):
                 for identity, its_own in self._by_board(datagrams).items():
                     if self.admit(_sighting(identity), len(its_own)):
                         self._take(identity, its_own)
@@ -192,18 +192,18 @@ def _pacing(host: str, addresses: Collection[str], rate_hz: int) -> Iterator[Non
         due = time.monotonic()
         while not enough.wait(due - time.monotonic()):
             due = max(due + 1 / rate_hz, time.monotonic())
-            for address, link in links.items():
+            for address, sock in socks.items():
                 with suppress(OSError):  # A board that is away shows as a silent receiver.
-                    link.sendto(b"\0", socket.MSG_DONTWAIT, (address, PACING_PORT))
+                    sock.sendto(b"\0", socket.MSG_DONTWAIT, (address, PACING_PORT))
 
     with ExitStack() as parts:
         if rate_hz:
             # A socket each: what waits for an absent board fills its socket's buffer.
-            links = {
+            socks = {
                 a: parts.enter_context(socket.socket(type=socket.SOCK_DGRAM)) for a in addresses
             }
-            for link in links.values():
-                link.bind((host, 0))  # A board answers to the address that paces it.
+            for sock in socks.values():
+                sock.bind((host, 0))  # A board answers to the address that paces it.
             thread = threading.Thread(target=pace, name="pacing", daemon=True)
             thread.start()
             parts.callback(thread.join)

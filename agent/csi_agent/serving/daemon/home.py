@@ -22,7 +22,7 @@ from csi_agent.serving.daemon import logs
 from csi_agent.serving.daemon.hub import Feed, Hub, only_user_errors, operation
 from csi_agent.serving.daemon.receivers import Sink
 from csi_agent.serving.daemon.systemd import Watchdog
-from csi_agent.serving.history.recorder import History
+from csi_agent.serving.history.live import History
 from csi_agent.serving.home import lone
 from csi_agent.serving.home.registry import Registry, choose
 

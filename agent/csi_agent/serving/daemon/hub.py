@@ -15,7 +15,7 @@ from csi_agent.report import Attention, RefusedPoster, Report
 from csi_agent.sensing.pipeline import AnyRoom, Pipeline
 from csi_agent.serving.attention import attention
 from csi_agent.serving.daemon.inbox import QUEUE_FULL, Inbox
-from csi_agent.serving.history.recorder import History
+from csi_agent.serving.history.live import History
 
 log = logging.getLogger(__name__)
 

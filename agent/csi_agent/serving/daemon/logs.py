@@ -12,8 +12,8 @@ log = logging.getLogger(__name__)
 LINES_PER_HOUR = 10  # from any one place in the code
 
 
-class Sparse(logging.Filter):
-    """Keeps a flapping radio or a rude client from filling the disk."""
+class RateLimit(logging.Filter):
+    """Keeps a radio or a client that fails again and again from filling the disk."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -59,6 +59,6 @@ def set_up() -> None:
     if not handler:
         handler = logging.StreamHandler()
         handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%F %T"))
-    handler.addFilter(Sparse())
+    handler.addFilter(RateLimit())
     logging.basicConfig(handlers=[handler], format="%(message)s")
     logging.getLogger("csi_agent").setLevel(logging.INFO)

@@ -1,7 +1,7 @@
-"""The daemon's one door to the `network` extra, of which a plain daemon imports nothing."""
+"""Starts the parts of the `network` extra. Each is imported only if the config asks for it."""
 
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -36,8 +36,13 @@ def edge(config: Config, method: Method, simulated: bool) -> AnyRoom:
     return _part("mqtt.edge").Edge(config, method, simulated)
 
 
-def worker(config: Config) -> AbstractAsyncContextManager[Any]:
-    return _part("mqtt.worker").serving(config)
+@asynccontextmanager
+async def worker(config: Config) -> AsyncIterator[Any]:
+    async with _part("mqtt.worker").serving(config) as served, AsyncExitStack() as parts:
+        if config.http.listen:
+            await parts.enter_async_context(_part("http.server").serving(served, config))
+        async with served.broker.running():
+            yield served
 
 
 @asynccontextmanager

@@ -47,7 +47,7 @@ class Rooms:
 
         job = self.later(partial(Room, self._method, site, name, live=True))
         opened = asyncio.wrap_future(job)
-        opened.add_done_callback(partial(self.apart, key, admit))
+        opened.add_done_callback(partial(self.isolated, key, admit))
         self._opening[key] = job, opened
 
     async def opened(self, patience_s: float) -> None:
@@ -60,8 +60,8 @@ class Rooms:
             self.later(room.close)  # It saves, and must end before a reopening.
         self._closed(key, fault)
 
-    def apart(self, key: str, work: Callable, *arguments: object) -> None:
-        """Whatever goes wrong here closes this room alone, for a while."""
+    def isolated(self, key: str, work: Callable, *arguments: object) -> None:
+        """Do work for one room. If it fails, that room alone is closed, for RETRY_S."""
         try:
             work(*arguments)
         except Exception as error:
@@ -87,7 +87,7 @@ class Rooms:
             room.close()
 
 
-class Vacant:
+class Placeholder:
     """Stands in for a room that is being opened, or that has failed with a `problem`."""
 
     def __init__(self, method: Method, simulated: bool, problem: str | None = None) -> None:

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 MAX_CLIENTS = 256
 MAX_TAPS = 4
 MAX_REQUEST_BYTES = 16 << 10
-MAX_ITEMS = 32  # A list is allocated on its header's word, so a few bytes could claim megabytes.
+MAX_ITEMS = 32  # msgpack allocates the length that a list claims, before it reads the list.
 # How far behind a client may fall. It is then cut off, so that no stream has unseen holes.
 MAX_BACKLOG_BYTES = 128 << 10
 MAX_TAP_BACKLOG_BYTES = 16 << 20
@@ -108,8 +108,8 @@ class Clients:
                     self._send(connection, "reply", await self._answer(connection, request))
                 except UserError as refusal:
                     self._send(connection, "error", str(refusal))
-        except UserError as last_words:
-            self._send(connection, "error", str(last_words))
+        except UserError as fault:
+            self._send(connection, "error", str(fault))
         except OSError:
             pass
         finally:

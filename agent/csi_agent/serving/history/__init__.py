@@ -1,4 +1,4 @@
 """How full each room has been. docs/history.md describes it.
 
-reports -> recorder -> store (SQLite) -> query, over periods, or summary -> table (CSV), workbook
+reports -> live -> store (SQLite) -> query, over periods, or summary -> table (CSV), workbook
 """

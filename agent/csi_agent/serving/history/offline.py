@@ -6,9 +6,9 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from csi_agent.config import MAX_HISTORY_DAYS, Config
+from csi_agent.serving.history.live import answer
 from csi_agent.serving.history.names import by_id, by_name
 from csi_agent.serving.history.query import Question
-from csi_agent.serving.history.recorder import answer
 from csi_agent.serving.history.store import Store
 from csi_agent.serving.home import registry
 

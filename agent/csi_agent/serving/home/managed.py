@@ -20,7 +20,7 @@ from csi_agent.report import RefusedPoster
 from csi_agent.sensing.pairing import board_of
 from csi_agent.serving.daemon.home import Home
 from csi_agent.serving.daemon.hub import Hub, operation
-from csi_agent.serving.daemon.rooms import Rooms, Vacant
+from csi_agent.serving.daemon.rooms import Placeholder, Rooms
 from csi_agent.serving.home import changes, registry
 from csi_agent.serving.home.boards import Boards, narrowed
 from csi_agent.serving.home.registry import Capacity, Registry, RoomEntry, is_own
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 OPENING_S = 10  # that a start or a change waits for sites; one that needs a refit opens later
 
 
-class _Room(TypedDict):
+class _InRoom(TypedDict):
     room: Name
 
 
@@ -40,11 +40,11 @@ class _Add(TypedDict):
     capacity: Capacity | None
 
 
-class _Rename(_Room):
+class _Rename(_InRoom):
     name: Name
 
 
-class _Capacity(_Room):
+class _Capacity(_InRoom):
     capacity: Capacity | None
 
 
@@ -52,7 +52,7 @@ class _Board(TypedDict):
     board: str
 
 
-class _Assign(_Board, _Room):
+class _Assign(_Board, _InRoom):
     pass
 
 
@@ -65,7 +65,7 @@ CHANGES: dict[str, tuple[Callable[..., Registry], Any]] = {
     "add_room": (changes.add_room, _Add),
     "rename_room": (changes.rename_room, _Rename),
     "set_capacity": (changes.set_capacity, _Capacity),
-    "remove_room": (changes.remove_room, _Room),
+    "remove_room": (changes.remove_room, _InRoom),
     "assign_board": (changes.assign_board, _Assign),
     "replace_board": (changes.replace_board, _Replace),
     "remove_board": (changes.remove_board, _Board),
@@ -90,7 +90,7 @@ class ManagedHome(Home):
         self._registry = found
         self._method = method
         self._simulated = any(source.simulated for source in sources)
-        self._rooms = Rooms(method, self._vacate)
+        self._rooms = Rooms(method, self._hold_place)
         for source in sources:
             source.admit = self._boards.admit
 
@@ -152,7 +152,7 @@ class ManagedHome(Home):
             self.hubs.pop(key).close()
         for room in home.rooms:
             if room.id not in self.hubs:
-                self.add(room.id, Vacant(self._method, self._simulated))
+                self.add(room.id, Placeholder(self._method, self._simulated))
             hub = self.hubs[room.id]
             hub.name, hub.device, hub.capacity = room.name, room.device, room.capacity
             if isinstance(hub.room, Room):
@@ -197,11 +197,11 @@ class ManagedHome(Home):
         room.admit(self._registry.members(key))
         self.hubs[key].take(room)
 
-    def _vacate(self, key: str, problem: str | None) -> None:
-        self.hubs[key].take(Vacant(self._method, self._simulated, problem))
+    def _hold_place(self, key: str, problem: str | None) -> None:
+        self.hubs[key].take(Placeholder(self._method, self._simulated, problem))
 
     def _sense(self, key: str) -> None:
-        self._rooms.apart(key, self.hubs[key].sense)
+        self._rooms.isolated(key, self.hubs[key].sense)
 
     def _tick(self) -> None:
         self._rooms.forget_failures()

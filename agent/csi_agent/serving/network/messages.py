@@ -9,10 +9,16 @@ import orjson
 
 from csi_agent.errors import UserError
 
-MAX_ITEMS = 1 << 14  # A list is allocated on its header's word: a few bytes could claim megabytes.
+MAX_ITEMS = 1 << 14  # msgpack allocates the length that a list claims, before it reads it.
 MAX_REQUEST_BYTES = 16 << 10
 
 to_json: Callable[[Any], str] = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+
+
+def within(content: bytes, limit: int, what: str) -> bytes:
+    if len(content) > limit:
+        raise UserError(f"{what} is too large; expected {limit:,} bytes at most")
+    return content
 
 
 def from_json(content: bytes) -> Any:

@@ -8,8 +8,8 @@ from typing import Any
 from csi_agent.errors import UserError
 from csi_agent.report import Report
 from csi_agent.serving.history import table
+from csi_agent.serving.history.live import SAVE_S, History
 from csi_agent.serving.history.periods import zone_named
-from csi_agent.serving.history.recorder import SAVE_S, History
 
 ANSWER = ("state", "count", "count_text", "at_least", "countable", "occupied", "basis")
 KEYS = ("room", *ANSWER, "simulated", "attention", "capacity", "page", "version")

@@ -13,7 +13,7 @@ from csi_agent.report import Report
 from csi_agent.serving.daemon.home import Home
 from csi_agent.serving.daemon.hub import Hub
 from csi_agent.serving.history import query, table, workbook
-from csi_agent.serving.history.recorder import History
+from csi_agent.serving.history.live import History
 from csi_agent.serving.network import page
 from csi_agent.serving.network.http import metrics
 from csi_agent.serving.network.http.bodies import Bodies

@@ -1,4 +1,4 @@
-"""Who may ask. Occupancy is private, and a browser lends its place on the network to any site."""
+"""Who may ask. Occupancy is private, and any web site can make a user's browser send requests."""
 
 import hmac
 import logging

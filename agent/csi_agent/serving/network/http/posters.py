@@ -11,7 +11,7 @@ from csi_agent.sensing.timeline import MAX_RECEIVERS, WAIT_S
 from csi_agent.serving.network.http.guard import Refusal
 
 MAX_LEAD_S = 2.0  # how far a poster's clock may get ahead of the room's
-DRIFT = 0.02  # seconds of lead that each second forgives
+DRIFT = 0.02  # Clocks drift, so this much of a lead is written off each second.
 MAX_DELAY_S = 10.0  # how much a poster that was held up may catch up on
 TRIAL_S = 3.0  # for which a refused poster must keep time, within TRIAL_ERROR, to be taken back
 TRIAL_ERROR = 0.1

@@ -3,20 +3,19 @@
 import asyncio
 import logging
 import os
-from collections import Counter
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from aiohttp import web
 
 from csi_agent.config import Config, Http
 from csi_agent.errors import UserError
-from csi_agent.serving.daemon.home import Home
 from csi_agent.serving.network.connecting import is_loopback, listen_address, page_url, server_tls
 from csi_agent.serving.network.http import guard
-from csi_agent.serving.network.http.api import AgentApi, Api, HomeApi
+from csi_agent.serving.network.http.api import AgentApi, HomeApi, WorkerApi
 
 log = logging.getLogger(__name__)
 
@@ -25,11 +24,6 @@ HANDSHAKE_S = 5
 
 # aiohttp logs a traceback for each request that is not HTTP. The guard logs our own faults.
 _UNHEARD = logging.Logger("unheard", logging.CRITICAL)
-
-
-def serving(home: Home, config: Config) -> AbstractAsyncContextManager[None]:
-    api = HomeApi(home) if home.is_managed else AgentApi(home)
-    return listening(api, config.http, home.dropped)
 
 
 def _address(settings: Http) -> tuple[str, int]:
@@ -43,7 +37,10 @@ def _address(settings: Http) -> tuple[str, int]:
 
 
 @asynccontextmanager
-async def listening(api: Api, settings: Http, dropped: Counter[str]) -> AsyncIterator[None]:
+async def serving(served: Any, config: Config) -> AsyncIterator[None]:
+    """`served` is a home or a worker."""
+    kind = WorkerApi if config.mqtt.role == "worker" else HomeApi if config.rooms else AgentApi
+    api, settings, dropped = kind(served), config.http, served.dropped
     wanted = filter(None, [settings.listen, settings.proxy_listen])
     places = {text: _address(replace(settings, listen=text)) for text in wanted}
     url = page_url(settings, listen_address(settings)[0])

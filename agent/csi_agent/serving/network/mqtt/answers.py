@@ -8,7 +8,7 @@ from csi_agent.common.link import Link
 from csi_agent.common.schema import check
 from csi_agent.errors import UserError
 from csi_agent.report import Guide, Listing, Progress
-from csi_agent.serving.network.messages import from_json, to_json
+from csi_agent.serving.network.messages import from_json, to_json, within
 from csi_agent.teaching.requests import Correction
 
 MAX_BYTES = 4 << 20  # The guide to a site of the most labels, with the longest names, fits.
@@ -31,9 +31,7 @@ def steering(wanted: Mapping[str, Link], samples: bool, refusal: str | None = No
 
 
 def read(payload: bytes) -> Any:
-    if len(payload) > MAX_BYTES:
-        raise UserError(f"the message is too large; expected {MAX_BYTES >> 20} MB at most")
-    return from_json(payload)
+    return from_json(within(payload, MAX_BYTES, "the message"))
 
 
 def reply(message: dict[str, Any], op: str) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The broker as the rest of the code sees it: always there, through any number of sessions."""
+"""The connection to the broker. It reconnects by itself, and renews its subscriptions."""
 
 import asyncio
 import logging
@@ -38,7 +38,7 @@ class Broker:
     ) -> None:
         """For `gather_s` after each run of messages, the next ones are left to gather."""
         self.on_connect: list[Callable[[], None]] = []
-        self.twins = twins.Twins(self._claim, self._speak_up)
+        self.twins = twins.Twins(self._claim, self._announce)
         self.on_repeat = [self.twins.repeat]  # called each time that claims are due again
         self._claim_topic = f"{status_topic.rpartition('/')[0]}/claim"
         self._address = Address(settings)
@@ -113,7 +113,7 @@ class Broker:
         finally:
             for task in tasks:
                 task.cancel()
-            self.send(self.status_topic, OFFLINE, retain=True)  # A goodbye discards the will.
+            self.send(self.status_topic, OFFLINE, retain=True)  # A clean end sends no will.
             self.twins.leave()
             if self._session:
                 await self._session.close()
@@ -133,16 +133,16 @@ class Broker:
             if problem != self._problem:
                 self._problem = problem
                 log.warning("%s", self.problem)
-            await asyncio.sleep(delay_s * random.uniform(0.5, 1))  # A building returns in turns.
+            await asyncio.sleep(delay_s * random.uniform(0.5, 1))  # so that rooms return one by one
             delay_s = min(2 * delay_s, LAST_RETRY_S)
 
     def _greet(self) -> None:
-        self._speak_up()
+        self._announce()
         log.info("connected to %s as %s", self._address, self.status_topic.rpartition("/")[0])
         self._problem = None
 
-    def _speak_up(self) -> None:
-        """Also when a twin comes or goes: it may have spoken for us, or we kept silent."""
+    def _announce(self) -> None:
+        """Subscribe and announce: on connecting, and when a twin comes or goes."""
         if not (self._session and self._session.ready):
             return
         self._listen([*self._handlers])

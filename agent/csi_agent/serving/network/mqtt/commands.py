@@ -4,7 +4,7 @@ from typing import Any
 
 from csi_agent.common.schema import check
 from csi_agent.errors import UserError
-from csi_agent.serving.network.messages import MAX_REQUEST_BYTES, from_json, to_json
+from csi_agent.serving.network.messages import MAX_REQUEST_BYTES, from_json, to_json, within
 from csi_agent.serving.room import Room
 
 
@@ -12,8 +12,7 @@ def answer(room: Room, payload: bytes) -> str:
     """A command's `ref`, if it has one, comes back in the answer."""
     ref: Any = None
     try:
-        if len(payload) > MAX_REQUEST_BYTES:
-            raise UserError(f"the command is too large; expected {MAX_REQUEST_BYTES} bytes at most")
+        within(payload, MAX_REQUEST_BYTES, "the command")
         request = check(from_json(payload), dict, "the command")
         ref = check(request.pop("ref", None), str | None, "`ref`")
         return to_json({"ref": ref, "reply": room.handle(request)})

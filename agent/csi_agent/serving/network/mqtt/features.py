@@ -19,7 +19,7 @@ from csi_agent.sensing.features.sample import MAX_PACKETS, MAX_TONES, Features, 
 from csi_agent.sensing.receiver import Observation
 from csi_agent.sensing.timeline import MAX_RECEIVERS
 from csi_agent.serving.attention import daemons_own
-from csi_agent.serving.network.messages import from_msgpack
+from csi_agent.serving.network.messages import from_msgpack, within
 from csi_agent.teaching.site.packing import pack_sample, unpack_sample
 
 FORMAT = 1
@@ -58,7 +58,7 @@ class MessageFields(TypedDict):
     time: float
     simulated: bool
     steering: int
-    about: bytes | None
+    about: bytes
     # form, features, packets, used, losses, sample
     receivers: dict[str, tuple[bytes, bytes, Count, Count, Losses, list | None]]
 
@@ -72,13 +72,13 @@ class Message(NamedTuple):
     t: int
     time: float  # when the edge saw this second end, by its own clock
     simulated: bool
-    steering: int  # the checksum of the worker's latest word to it
+    steering: int  # the checksum of the latest steering that it got from the worker
     observations: Mapping[str, Observation]
     about: About = PLAIN_ROOM
 
 
 class Form(NamedTuple):
-    """What hardly ever changes about a receiver. Its features are one run of float32."""
+    """A receiver's link, and where each of its features lies in their one array of float32."""
 
     link: Link | None
     spans: list[tuple[str, slice, tuple[int, ...]]]
@@ -119,9 +119,7 @@ class Reader:
         self._extremes = lru_cache(maxsize=None)(self._probe)  # Its keys are few.
 
     def unpack(self, payload: bytes) -> Message:
-        if len(payload) > MAX_BYTES:
-            raise UserError(f"the message is too large; expected {MAX_BYTES >> 20} MB at most")
-        fields = check(from_msgpack(payload), dict, "the message")
+        fields = check(from_msgpack(within(payload, MAX_BYTES, "the message")), dict, "the message")
         if (version := fields.get("format")) != FORMAT:
             raise UserError(
                 f"the message has format {quoted(version, 20)}, and this worker reads {FORMAT}; "
@@ -146,9 +144,8 @@ class Reader:
         return Observation(form.link, _features(form, values), sample, packets, used, losses)
 
     def _read_form(self, packed: bytes) -> Form:
-        if len(packed) > MAX_FORM_BYTES:
-            raise UserError(f"a receiver's form is too large; expected {MAX_FORM_BYTES} bytes")
-        fields = check(from_msgpack(packed), FormFields, "a receiver's form")
+        what = "a receiver's form"
+        fields = check(from_msgpack(within(packed, MAX_FORM_BYTES, what)), FormFields, what)
         link = None if fields["link"] is None else _link(fields["link"])
         shapes = fields["features"]
         if shapes and not (link and _between(shapes, *self._extremes(_axes(link)))):
@@ -172,12 +169,8 @@ class Reader:
         return [found[-1], found[0]] if found else [{}, {}]
 
 
-def _about(packed: bytes | None) -> About:
-    if packed is None:
-        return PLAIN_ROOM
-    if len(packed) > MAX_ABOUT_BYTES:
-        raise UserError(f"`about` is too large; expected {MAX_ABOUT_BYTES >> 10} KB at most")
-    about: About = check(from_msgpack(packed), About, "`about`")
+def _about(packed: bytes) -> About:
+    about: About = check(from_msgpack(within(packed, MAX_ABOUT_BYTES, "`about`")), About, "`about`")
     return {**about, "attention": daemons_own(about["attention"])}
 
 

@@ -79,7 +79,7 @@ class Device:
             self._repeat_at = now + REPEAT_S
             self._sent.pop("state", None)
         state = self._occupancy(report, now) | self._guide.state(report)
-        # Confidence only rides along, or Home Assistant would store a row for each second.
+        # A new confidence alone is not sent, or Home Assistant would store a row each second.
         confidence = report["confidence"] and round(100 * report["confidence"])
         if state != self._sent.get("state") and self._broker.send(
             self._topic("state"), to_json(state | {"confidence": confidence})
@@ -189,13 +189,11 @@ class Device:
 
         def button(name: str, leaf: str, payload: str, *conditions: dict) -> dict[str, Any]:
             press = {"command_topic": self._topic(leaf), "payload_press": payload}
-            entity = {"platform": "button", "name": name, "entity_category": "config"}
-            return entity | press | available(*conditions)
+            return {"platform": "button", "name": name} | press | available(*conditions)
 
         def setting(platform: str, name: str, leaf: str, key: str, **more: Any) -> dict[str, Any]:
-            entity = {"platform": platform, "name": name, "entity_category": "config"}
-            command = {"command_topic": self._topic(leaf)}
-            return entity | command | shown(f"value_json.{key}") | available() | more
+            entity = {"platform": platform, "name": name, "command_topic": self._topic(leaf)}
+            return entity | config | shown(f"value_json.{key}") | available() | more
 
         def seconds(name: str, leaf: str, most: int, **more: Any) -> dict[str, Any]:
             box = {"min": 0, "max": most, "mode": "box", "unit_of_measurement": "s"}
@@ -209,8 +207,9 @@ class Device:
             test = shown(f"'ON' if '{digest(name)}' in value_json.zones else 'OFF'")
             return binary("zones", f"{name} occupancy", "occupancy", **answering) | test
 
-        answering = available({"topic": self._topic("signal")})
-        diagnostic = {"entity_category": "diagnostic"}
+        has_answer = {"topic": self._topic("signal")}
+        answering = available(has_answer)
+        diagnostic, config = {"entity_category": "diagnostic"}, {"entity_category": "config"}
         return {
             "count": sensor("count", "People", state_class="measurement", **answering),
             "at_least": sensor(
@@ -237,15 +236,12 @@ class Device:
                 "sensitivity",
                 options=controls.SENSITIVITIES,
             ),
-            "nobody": {
-                "platform": "button",
-                "name": "Nobody is here",
-                "command_topic": self._topic("nobody"),
-                "payload_press": "PRESS",
-                **answering,
+            "nobody": button("Nobody is here", "nobody", "PRESS", has_answer),
+            "relearn": button("Re-learn the empty room", "command", to_json(RELEARN)) | config,
+            **{
+                key: button(name, "press", key, offered(key)) | config
+                for key, name in BUTTONS.items()
             },
-            "relearn": button("Re-learn the empty room", "command", to_json(RELEARN)),
-            **{key: button(name, "press", key, offered(key)) for key, name in BUTTONS.items()},
         }
 
 

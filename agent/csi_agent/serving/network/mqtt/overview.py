@@ -8,16 +8,16 @@ from typing import Any
 from csi_agent.errors import UserError
 from csi_agent.report import Attention, Report, make_report, no_answer, no_signal, read_report
 from csi_agent.serving.attention import attention, daemons_own
+from csi_agent.serving.history.live import SLACK_S, History
 from csi_agent.serving.history.periods import DAY_S
-from csi_agent.serving.history.recorder import SLACK_S, History
-from csi_agent.serving.network.messages import from_json
+from csi_agent.serving.network.messages import from_json, within
 from csi_agent.serving.network.mqtt.topics import OFFLINE, room_at
 from csi_agent.serving.network.summary import Summary
 
 OFFLINE_S = 10  # without a report
 MAX_OTHER_ROOMS = 5000
 MAX_REPORT_BYTES = 64 << 10
-MAX_UNPROVEN_DELAY_S = 120  # that a clock is believed about before it has been compared with ours
+MAX_UNPROVEN_DELAY_S = 120  # that is believed of a room whose clock is yet to be compared
 
 Roll = dict[str, int | None]  # when each room was last heard
 
@@ -25,7 +25,7 @@ Roll = dict[str, int | None]  # when each room was last heard
 @dataclass
 class Entry:
     name: str
-    known: float  # since when, or when its latest report came
+    known: float  # monotonic: when its latest report came, or else when it was first listed
     report: Report | None = None
     heard: int | None = None  # the Unix time of its latest report, perhaps before a restart
     has_left: bool = False
@@ -36,7 +36,10 @@ class Entry:
         return self.has_left or time.monotonic() - self.known > OFFLINE_S
 
     def delay_s(self, sent: float, now: float) -> float | None:
-        """How old its report is, if that can be told. A backlog comes in a rush."""
+        """How old its report is, if that can be told.
+
+        Clocks are compared only on reports that come a second apart, since a backlog comes at once.
+        """
         lag_s = time.time() - sent
         if self.report and 0.5 <= now - self.known <= 2.5:
             self.skew_s = lag_s
@@ -62,11 +65,7 @@ class Overview:
         entry.heard = int(time.time())
 
     def hear_report(self, level: str, payload: bytes) -> None:
-        if len(payload) > MAX_REPORT_BYTES:
-            raise UserError(
-                f"the report is too large; expected {MAX_REPORT_BYTES >> 10} KB at most"
-            )
-        report = read_report(from_json(payload))
+        report = read_report(from_json(within(payload, MAX_REPORT_BYTES, "the report")))
         self._check_for_space(level)
         if not any(each["kind"] == "offline" for each in report.get("attention", ())):
             self.add(level, report)  # Otherwise another worker speaks for an edge that has gone.

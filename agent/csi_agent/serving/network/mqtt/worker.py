@@ -1,11 +1,11 @@
-"""A worker: one model, and a room for each edge of its group. No room can disturb another."""
+"""A worker: one model, and a room for each edge of its group."""
 
 import asyncio
 import logging
 import time
 from collections import Counter, deque
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from functools import partial
 from typing import Any
 
@@ -19,7 +19,7 @@ from csi_agent.sensing.features.recent import HOLD_S
 from csi_agent.serving.daemon.hub import operation
 from csi_agent.serving.daemon.rooms import Rooms
 from csi_agent.serving.daemon.systemd import Watchdog
-from csi_agent.serving.history.recorder import History
+from csi_agent.serving.history.live import History
 from csi_agent.serving.network.messages import to_json
 from csi_agent.serving.network.mqtt import answers
 from csi_agent.serving.network.mqtt.broker import Broker
@@ -41,18 +41,12 @@ MAX_EARLY_MESSAGES = 32  # kept while a room's site is being opened
 
 @asynccontextmanager
 async def serving(config: Config) -> AsyncIterator["Worker"]:
+    """Its broker is yet to be started."""
     worker = Worker(config)
     log.info("working for the group %r; sites in %s", config.mqtt.group, config.site)
-    async with AsyncExitStack() as parts:
-        await parts.enter_async_context(worker.history.running())
-        parts.callback(worker.close)
-        if config.http.listen:
-            from csi_agent.serving.network.http import api, server
-
-            listening = server.listening(api.WorkerApi(worker), config.http, worker.dropped)
-            await parts.enter_async_context(listening)
-        await parts.enter_async_context(worker.broker.running())
-        yield worker
+    async with worker.history.running():
+        with closing(worker):
+            yield worker
 
 
 class Worker:
@@ -66,7 +60,7 @@ class Worker:
         self._rooms = Rooms(self._method, self._evict)
         self._early: dict[str, deque[Message]] = {}
         self._tenants: dict[str, Tenant] = {}
-        self._unanswered: list[tuple[str, Message]] = []  # Neither outlasts a turn of the loop.
+        self._unanswered: list[tuple[str, Message]] = []  # Both are emptied by `_work`.
         self._unsent: list[tuple[str, bytes | str]] = []
         self._seconds_taken = 0
         self.dropped: Counter[str] = Counter()
@@ -120,7 +114,7 @@ class Worker:
                 if now - tenant.heard > FORGET_S:
                     self._rooms.close(level)
                 elif self.broker.connected:
-                    self._rooms.apart(level, tenant.tick, now)
+                    self._rooms.isolated(level, tenant.tick, now)
             if now >= health_due and self._send_health():
                 health_due = now + HEALTH_S
                 self._rooms.later(partial(self._keep_roll, self.overview.roll(ROLL_S)))
@@ -146,7 +140,7 @@ class Worker:
                 self._work_soon()
                 self._unanswered.append((level, message))
             else:
-                self._waiting_line(level).append(message)
+                self._early_messages(level).append(message)
             self._seconds_taken += 1
         except UserError as refusal:
             self._send(level, "steering", answers.steering({}, False, str(refusal)))
@@ -157,11 +151,11 @@ class Worker:
             asyncio.get_running_loop().call_soon(self._work)
 
     def _work(self) -> None:
-        """A run of messages is read, then answered, then sent: each step's code stays in cache."""
+        """Answer all that came, and then send it all: that is quicker than one by one."""
         unanswered, self._unanswered = self._unanswered, []
         for level, message in unanswered:
             if tenant := self._tenants.get(level):
-                self._rooms.apart(level, self._answer, level, tenant, message)
+                self._rooms.isolated(level, self._answer, level, tenant, message)
         unsent, self._unsent = self._unsent, []
         for topic, payload in unsent:
             if not self.broker.send(topic, payload):
@@ -170,7 +164,7 @@ class Worker:
     def _obey(self, topic: str, payload: bytes) -> None:
         level = self._topics.level_in(topic)
         if tenant := self._tenants.get(level):  # Any other room is somebody else's.
-            self._rooms.apart(level, tenant.obey, payload)
+            self._rooms.isolated(level, tenant.obey, payload)
 
     def _hear_report(self, topic: str, payload: bytes) -> None:
         tenant = self._tenants.get(level := self._topics.level_in(topic))
@@ -180,7 +174,8 @@ class Worker:
     def _hear_status(self, topic: str, payload: bytes) -> None:
         self.overview.hear_status(self._topics.level_in(topic), payload)
 
-    def _waiting_line(self, level: str) -> deque[Message]:
+    def _early_messages(self, level: str) -> deque[Message]:
+        """Where a room's messages wait until it is open. The first one opens it."""
         if level in self._rooms.failed:
             raise UserError(self._rooms.failed[level][0])
         if level not in self._rooms:

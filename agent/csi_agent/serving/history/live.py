@@ -78,7 +78,7 @@ class Track:
 
 
 class Archive:
-    """What is done with the store, on its thread. What cannot be saved waits in memory."""
+    """The history thread's work on the store. Runs that cannot be saved wait in memory."""
 
     def __init__(self, path: Path, days: int) -> None:
         self.problem: str | None = None
@@ -87,7 +87,8 @@ class Archive:
         self._days = days
         self._unsaved: deque[Run] = deque()
         self._folded = self._pruned = uptime()
-        # The journal's length before this run's seconds, while their clock is yet to be trusted.
+        # The journal's length before this run's seconds, until they are first folded.
+        # Until then they move with the clock when it is set.
         self._untrusted: int | None = None
         self._rooms: set[str] = set()  # Another daemon may keep its own in the same file.
 

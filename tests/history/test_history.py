@@ -19,7 +19,7 @@ import pytest
 from csi_agent.errors import UserError
 from csi_agent.estimating.contract import Answer
 from csi_agent.report import answered
-from csi_agent.serving.history import query, recorder, table
+from csi_agent.serving.history import live, query, table
 from csi_agent.serving.history.seconds import Run
 from csi_agent.serving.history.store import Store
 from peers import store_history
@@ -305,7 +305,7 @@ async def test_a_full_disk_is_told_of_and_loses_nothing_once_there_is_room(
 
 @on_a_loop
 async def test_what_waits_for_the_disk_is_bounded_and_counted(machine, monkeypatch):
-    monkeypatch.setattr(recorder, "MAX_UNSAVED_RUNS", 3)
+    monkeypatch.setattr(live, "MAX_UNSAVED_RUNS", 3)
     machine.file.mkdir()
     async with machine.history() as history:
         for _ in range(5):
