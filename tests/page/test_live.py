@@ -152,7 +152,9 @@ def test_an_edge_says_no_more_than_its_worker_does(page, room, proxy, broker, su
     def shows(text, **answer):
         def repeat():
             report = daemon.status() | {"state": "ok", "reason": None, "occupied": True} | answer
-            subscriber.publish("csi-agent/Lab/report", report | {"adapted": True})
+            subscriber.publish(
+                "csi-agent/Lab/report", report | {"adapted": True, "count_text": text}
+            )
             return page.text_content("#count") == text
 
         until(repeat)
