@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import signal
 import stat
 import subprocess
@@ -14,10 +15,11 @@ import pytest
 from csi_agent.client import Client
 from csi_agent.errors import UserError
 from csi_agent.serving.history.store import Store
-from csi_agent.serving.home import backup, registry
+from csi_agent.serving.home import backup, lone, registry
 from daemons import running, until
-from homes import Home, sending
+from homes import Home, sending, walked
 from peers import Mosquitto, Subscriber
+from standins.own_board import OwnBoard, Powered
 from support import AGENT, agent
 
 A, B, C = "127.0.0.2", "127.0.0.3", "127.0.0.4"
@@ -36,8 +38,7 @@ def refusal(done):
 
 def answered_s(home, room):
     rooms = home.ask("history", by="summary", room=room)["rooms"]
-    # The coverage of a second or two rounds to 0.
-    return [use["room"] for use in rooms if use["occupied_share"] is not None]
+    return [use["room"] for use in rooms if use["coverage"]]
 
 
 def test_boards_are_found_assigned_followed_and_replaced(home):
@@ -84,13 +85,14 @@ def test_boards_are_found_assigned_followed_and_replaced(home):
             assert "channel 11 (taught: 6)" in changed["reason"]
 
 
-def test_a_rename_keeps_all_and_a_removal_leaves_nothing(home, tmp_path):
-    def retained():
-        with Subscriber(broker) as late:
-            late.publish("end", "end")
-            late.latest("end")
-            return {m.topic: m.payload for m in late.messages if m.retain}
+def retained(broker):
+    with Subscriber(broker) as late:
+        late.publish("end", "end")
+        late.latest("end")
+        return {m.topic: m.payload for m in late.messages if m.retain}
 
+
+def test_a_rename_keeps_all_and_a_removal_leaves_nothing(home, tmp_path):
     with (
         Mosquitto(tmp_path) as broker,
         Subscriber(broker) as heard,
@@ -113,7 +115,7 @@ def test_a_rename_keeps_all_and_a_removal_leaves_nothing(home, tmp_path):
         assert (
             list(home.ask("history")["rooms"]) == until(lambda: answered_s(home, "New")) == ["New"]
         )
-        kept = retained()
+        kept = retained(broker)
         assert kept["csi-agent/New/hold"] == b"90" and not any("Old" in topic for topic in kept)
 
         assert "--yes" in refusal(home.command("rooms", "remove", "New", input="", check=False))
@@ -138,9 +140,48 @@ def test_a_removal_deletes_the_device_and_what_the_broker_kept(home, tmp_path):
             home.ask("remove_room", room="Hall")
             for topic in device, "csi-agent/Hall/status", "csi-agent/Hall/signal":
                 until(lambda topic=topic: heard.heard(topic)[-1] == "")
+            home.ask("add_room", name="Lab")
+            heard.latest("csi-agent/Lab/status", lambda status: status == "online")
             home.process.kill()
             home.process.wait()
         heard.latest(will["topic"], lambda status: status == "offline")
+        assert b"online" not in retained(broker).values()
+
+
+def test_of_two_daemons_rooms_with_one_name_only_the_elder_speaks(home, tmp_path):
+    def kinds(report):
+        return {each["kind"] for each in report["attention"]}
+
+    def speakers(name):
+        since = len(heard.messages)
+        for _ in range(3):
+            heard.coming(f"csi-agent/{name}/report")
+        return {report["capacity"] for report in heard.heard(f"csi-agent/{name}/report", since)}
+
+    (tmp_path / "lone.toml").write_text('room = "Hall"\ncapacity = 1\nsources = ["sim"]')
+    with (
+        Mosquitto(tmp_path) as broker,
+        Subscriber(broker) as heard,
+        running(tmp_path, "--config", tmp_path / "lone.toml", "--mqtt", broker.url) as elder,
+        home.running("--mqtt", broker.url),
+    ):
+        heard.publish("csi-agent/Hall/hold", "90", retain=True)
+        for name in "Hall", "Lab":
+            home.ask("add_room", name=name, capacity=2)
+        home.report("Hall", lambda report: "twin" in kinds(report))
+        assert "twin" in kinds(elder.status()) - kinds(home.ask("status", room="Lab"))
+        assert (speakers("Hall"), speakers("Lab")) == ({1}, {2})
+
+        home.ask("rename_room", room="Hall", name="Porch")
+        elder.report(lambda report: "twin" not in kinds(report))
+        kept = retained(broker)
+        assert (kept["csi-agent/Hall/status"], kept["csi-agent/Hall/hold"]) == (b"online", b"90")
+
+        home.ask("rename_room", room="Porch", name="Hall")
+        home.report("Hall", lambda report: "twin" in kinds(report))
+        elder.process.kill()
+        elder.process.wait()
+        heard.coming("csi-agent/Hall/report", lambda report: report["capacity"] == 2)
 
 
 def test_a_damaged_site_stops_no_other_room(home):
@@ -191,17 +232,17 @@ def test_a_kill_during_changes_loses_none_that_was_confirmed(home):
 def saved(tmp_path_factory):
     """The backup of a lone room that was taught, with a secret in its config."""
     folder = tmp_path_factory.mktemp("lone")
-    lone = Home(folder)
+    alone = Home(folder)
     (folder / "lone.toml").write_text('capacity = 3\n[forwarder]\nsecret = "sixteen-letters!"')
-    flags = "--source", f"udp:{lone.port}", "--room", "Lone", "--config", folder / "lone.toml"
-    with running(folder, *flags), sending(lone.port, A, device=1):
-        lone.report("Lone")
-        lone.teach("Lone")
-        lone.ask("settings", hold_s=77)
-        assert [room["boards"] for room in lone.ask("rooms")] == [[f"{A}-1"]]
-        assert "--rooms DIR" in refusal(lone.command("rooms", "add", "Hall", check=False))
-        lone.command("backup", folder / "backup")
-        assert "already there" in refusal(lone.command("backup", folder / "backup", check=False))
+    flags = "--source", f"udp:{alone.port}", "--room", "Lone", "--config", folder / "lone.toml"
+    with running(folder, *flags), sending(alone.port, A, device=1):
+        alone.report("Lone")
+        alone.teach("Lone")
+        alone.ask("settings", hold_s=77)
+        assert [room["boards"] for room in alone.ask("rooms")] == [[f"{A}-1"]]
+        assert "--rooms DIR" in refusal(alone.command("rooms", "add", "Hall", check=False))
+        alone.command("backup", folder / "backup")
+        assert "already there" in refusal(alone.command("backup", folder / "backup", check=False))
     return folder / "backup"
 
 
@@ -224,6 +265,39 @@ def test_a_lone_room_is_taken_into_a_home_whole(home, saved):
     assert (report["adapted"], report["capacity"], report["settings"]["hold_s"]) == (True, 3, 77)
     backup.restore(saved, home.rooms, overwrite=True)
     assert list(registry.read(home.rooms).names.values()) == ["Lone"]
+
+
+def test_stopped_rooms_are_taken_in_from_their_configs(home, saved, tmp_path, monkeypatch):
+    monkeypatch.setattr(lone, "UNITS_CONFIGS", tmp_path)
+    monkeypatch.setattr(lone, "UNITS_STATE", tmp_path / "state")
+    agent("simulate", tmp_path / "empty.dat", "--count", 0, "--seconds", 12)
+    agent(
+        "adapt", "--from", tmp_path / "empty.dat", "--count", 0, "--site", tmp_path / "state/a/site"
+    )
+    shutil.copytree(tmp_path / "state/a", tmp_path / "state/b")
+    texts = {"a": "", "b": "", "c": f'room = "Lone"\nsite = "{saved.parent}/site"'}
+    for name, text in texts.items():
+        (tmp_path / f"{name}.toml").write_text(text)
+        backup.restore(tmp_path / f"{name}.toml", home.rooms, add=True)
+    with home.running(), sending(home.port, A, device=1):
+        assert answered_s(home, "Lone") == ["Lone"] and home.report("Lone")["adapted"]
+        rooms = {room["name"]: room["boards"] for room in home.ask("rooms") if room["adapted"]}
+    assert rooms == {"a": ["1"], "b": ["b-1"], "Lone": [f"{A}-1"]}
+
+
+def test_a_lone_room_of_our_own_boards_is_taken_in_with_its_keys(tmp_path):
+    own = {f"127.0.18.{n}": OwnBoard(bytes([2, 0, 0, 0, 0, n])) for n in (1, 2)}
+    home = Home(tmp_path, f"boards:127.0.0.1,at={'+'.join(own)}")
+    with Powered(own, walked()):
+        with running(tmp_path, "--source", home.source, "--room", "Lone"):
+            home.report("Lone")
+            home.command("boards", "blink", "000002")
+            until(lambda: own["127.0.18.2"].identify)
+            home.command("backup", tmp_path / "backup")
+        backup.restore(tmp_path / "backup", home.rooms)
+        with home.running():
+            links = home.report("Lone")["receivers"]
+    assert links.keys() == {"000001-from-000002", "000002-from-000001"}
 
 
 def test_a_damaged_or_newer_backup_is_refused_before_anything_is_written(saved, tmp_path):

@@ -7,6 +7,7 @@ import socket
 from collections import Counter
 from contextlib import suppress
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import msgpack
 import numpy as np
@@ -23,7 +24,7 @@ from csi_agent.sensing.features.packet import PacketFrontEnd
 from csi_agent.sensing.pipeline import Pipeline
 from csi_agent.serving.attention import attention
 from csi_agent.serving.daemon.logs import Changes
-from csi_agent.serving.history.recorder import History
+from csi_agent.serving.history.live import History
 from csi_agent.serving.network.http import metrics, posts, streams
 from csi_agent.serving.network.messages import from_json, from_msgpack, to_json
 from csi_agent.serving.network.mqtt import answers, commands, features
@@ -88,17 +89,18 @@ def test_posts(encode, read):
     plain["packets"][0] |= {"rssi": -3, "sender": "00:11:22:33:44:55"}
     seeds = [plain] + [{"receiver": "a", "chunk": pack([batch])}] * (read is from_msgpack)
 
-    def put(name, chunk):
+    def put(name, chunk, _):
         to_json(streams.waterfall(chunk, 2))
         pipeline = Pipeline(Room(Levels()))
         pipeline.add(name, chunk, 0)
         return [to_json(report) for report in pipeline.reports(3)]
 
-    hub = SimpleNamespace(room=Room(Levels()), inbox=SimpleNamespace(put=put))
+    hub = Mock(room=Room(Levels()))
+    home = Mock(hub_of=lambda _: hub, sink=SimpleNamespace(put=put))
 
     def take(content):
         about = check(post := read(content), posts.About, "the post")
-        posts.Posts(hub, None, True).take(about, post, "here")
+        posts.Posts(home, None).take(about, post, "here")
 
     fuzz(seeds, encode, take)
 
@@ -209,13 +211,15 @@ def test_what_an_overview_hears(tmp_path):
 
 
 def test_claims():
-    twins = Twins()
+    claims = []
+    twins = Twins(claims.append, lambda: None)
+    twins.claim()
 
     def take(content):
-        twins.hear(content)
-        to_json([twins.problem, twins.must_yield, twins.forget(0)])
+        twins.hear_claim("", content)
+        to_json([twins.problem, twins.must_yield, twins.hear_status("", b"offline")])
 
-    fuzz([json.loads(Twins().claim)], as_text, take)
+    fuzz([json.loads(claims[0])], as_text, take)
 
 
 def test_raw_http(tmp_path):

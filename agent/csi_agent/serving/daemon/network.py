@@ -1,7 +1,7 @@
-"""The daemon's one door to the `network` extra, of which a plain daemon imports nothing."""
+"""Starts the parts of the `network` extra. Each is imported only if the config asks for it."""
 
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -18,8 +18,16 @@ def check(config: Config) -> None:
     role = config.mqtt.role
     if role != "agent" and not config.mqtt.url:
         raise UserError(f"the role {role} needs a broker; give --mqtt URL")
-    if config.rooms and (role != "agent" or config.send.url):
-        raise UserError("--rooms takes no --role or --send; those are for a daemon of one room")
+    if config.rooms and role != "agent":
+        raise UserError(
+            f"with --rooms the daemon counts for itself, and cannot have the role {role}; "
+            "leave --role out. A worker on the same broker still lists its rooms"
+        )
+    if config.rooms and config.send.url:
+        raise UserError(
+            "--send would pour all rooms' CSI into one room of the other agent; leave it out, or "
+            "give it to a daemon without --rooms"
+        )
     if role == "worker" and (config.sources or config.send.url):
         raise UserError("a worker takes no --source or --send; give those to its edges")
 
@@ -28,8 +36,13 @@ def edge(config: Config, method: Method, simulated: bool) -> AnyRoom:
     return _part("mqtt.edge").Edge(config, method, simulated)
 
 
-def worker(config: Config) -> AbstractAsyncContextManager[Any]:
-    return _part("mqtt.worker").serving(config)
+@asynccontextmanager
+async def worker(config: Config) -> AsyncIterator[Any]:
+    async with _part("mqtt.worker").serving(config) as served, AsyncExitStack() as parts:
+        if config.http.listen:
+            await parts.enter_async_context(_part("http.server").serving(served, config))
+        async with served.broker.running():
+            yield served
 
 
 @asynccontextmanager
@@ -38,7 +51,7 @@ async def serving(home: Home, config: Config) -> AsyncIterator[None]:
     wanted = {
         "http.server": config.http.listen,
         "http.sender": config.send.url,
-        f"mqtt.{config.mqtt.role}": config.mqtt.url,
+        "mqtt.rooms" if config.rooms else f"mqtt.{config.mqtt.role}": config.mqtt.url,
     }
     async with AsyncExitStack() as parts:
         for name in filter(wanted.get, wanted):

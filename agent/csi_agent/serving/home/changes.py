@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import TypeVar
 
 from csi_agent.errors import UserError, quoted
+from csi_agent.input.fleet.links import MAX_GROUP
 from csi_agent.input.sources.base import MAX_ASSIGNED, Sighting
 from csi_agent.sensing.timeline import MAX_RECEIVERS
-from csi_agent.serving.home.registry import BoardEntry, Registry, RoomEntry, new_id
+from csi_agent.serving.home.registry import BoardEntry, Registry, RoomEntry, is_own, new_id
 
 MAX_ROOMS = MAX_LEFTOVERS = 256
 
@@ -24,6 +25,8 @@ def with_room(home: Registry, room: RoomEntry, boards: Collection[BoardEntry] = 
         raise UserError(f"a daemon takes {MAX_ROOMS} rooms at most; run another for the rest")
     _refuse_if_taken(room.name, home.rooms)
     taken = {name for board in home.boards for name in (board.name, board.heard_as)}
+    # Every daemon numbers its own radios from 1. This one waits, with its lessons, to be replaced.
+    boards = [_renamed(b, room) if _is_position(b) and b.name in taken else b for b in boards]
     for board in boards:
         if taken & {board.name, board.heard_as}:
             raise UserError(f"the board {board.name} is in another room already; remove it there")
@@ -51,13 +54,18 @@ def assign_board(home: Registry, board: BoardEntry | Sighting, room: str) -> Reg
     room_id = home.room(room).id
     if isinstance(board, BoardEntry) and board.room == room_id:
         return home
-    others = home.boards_in(room_id)
-    if len(others) >= MAX_RECEIVERS or len(home.boards) >= MAX_ASSIGNED:
+    receiver = _unused(board.name, [each.receiver for each in home.boards_in(room_id)])
+    home = _placed(home, board, room_id, receiver)
+    if len(home.own_boards_in(room_id)) > MAX_GROUP:
         raise UserError(
-            f"a room takes {MAX_RECEIVERS} boards, and a daemon {MAX_ASSIGNED}; remove some first"
+            f"at most {MAX_GROUP} boards of a room measure each other; remove one first"
         )
-    receiver = _unused(board.name, [each.receiver for each in others])
-    return _placed(home, board, room_id, receiver)
+    if len(home.members(room_id)) > MAX_RECEIVERS or len(home.boards) > MAX_ASSIGNED:
+        raise UserError(
+            f"a room takes {MAX_RECEIVERS} receivers, and a daemon {MAX_ASSIGNED} boards; "
+            "remove some first"
+        )
+    return home
 
 
 def replace_board(
@@ -66,6 +74,11 @@ def replace_board(
     if old == new:
         raise UserError(f"{old.name} cannot replace itself; name the new board second")
     old = _assigned(old)
+    if is_own(old.identity) != is_own(new.identity):
+        raise UserError(
+            f"{new.name} has other firmware than {old.name} and measures other links, so the "
+            "lessons would not fit; remove the old board, and assign the new one"
+        )
     return _placed(remove_board(home, old), new, old.room, old.receiver)
 
 
@@ -86,6 +99,15 @@ def _placed(home: Registry, board: BoardEntry | Sighting, room_id: str, receiver
     name = _unused(board.name, [each.name for each in home.boards])
     new = BoardEntry(name, room_id, receiver, board.name, board.address, board.identity)
     return replace(home, boards=(*home.boards, new))
+
+
+def _is_position(board: BoardEntry) -> bool:
+    return board.name.isdigit() and not board.identity
+
+
+def _renamed(board: BoardEntry, room: RoomEntry) -> BoardEntry:
+    name = f"{room.name}-{board.name}".replace("/", "-")
+    return board._replace(name=name, heard_as=name)
 
 
 def _assigned(board: BoardEntry | Sighting) -> BoardEntry:

@@ -16,12 +16,14 @@ from csi_agent.config import Config
 from csi_agent.errors import UserError
 from csi_agent.estimating.contract import Method
 from csi_agent.input.sources import Source
+from csi_agent.report import RefusedPoster
+from csi_agent.sensing.pairing import board_of
 from csi_agent.serving.daemon.home import Home
-from csi_agent.serving.daemon.hub import operation
-from csi_agent.serving.daemon.rooms import Rooms, Vacant
+from csi_agent.serving.daemon.hub import Hub, operation
+from csi_agent.serving.daemon.rooms import Placeholder, Rooms
 from csi_agent.serving.home import changes, registry
 from csi_agent.serving.home.boards import Boards, narrowed
-from csi_agent.serving.home.registry import Capacity, Registry, RoomEntry
+from csi_agent.serving.home.registry import Capacity, Registry, RoomEntry, is_own
 from csi_agent.serving.room import Room
 
 log = logging.getLogger(__name__)
@@ -29,7 +31,7 @@ log = logging.getLogger(__name__)
 OPENING_S = 10  # that a start or a change waits for sites; one that needs a refit opens later
 
 
-class _Room(TypedDict):
+class _InRoom(TypedDict):
     room: Name
 
 
@@ -38,11 +40,11 @@ class _Add(TypedDict):
     capacity: Capacity | None
 
 
-class _Rename(_Room):
+class _Rename(_InRoom):
     name: Name
 
 
-class _Capacity(_Room):
+class _Capacity(_InRoom):
     capacity: Capacity | None
 
 
@@ -50,7 +52,7 @@ class _Board(TypedDict):
     board: str
 
 
-class _Assign(_Board, _Room):
+class _Assign(_Board, _InRoom):
     pass
 
 
@@ -63,7 +65,7 @@ CHANGES: dict[str, tuple[Callable[..., Registry], Any]] = {
     "add_room": (changes.add_room, _Add),
     "rename_room": (changes.rename_room, _Rename),
     "set_capacity": (changes.set_capacity, _Capacity),
-    "remove_room": (changes.remove_room, _Room),
+    "remove_room": (changes.remove_room, _InRoom),
     "assign_board": (changes.assign_board, _Assign),
     "replace_board": (changes.replace_board, _Replace),
     "remove_board": (changes.remove_board, _Board),
@@ -81,20 +83,28 @@ class ManagedHome(Home):
     ) -> None:
         super().__init__(config, sources)
         assert config.rooms
-        self.boards = Boards(self.dropped)
+        self._boards = Boards(self.dropped)
         self.off_broker: tuple[RoomEntry, ...] = ()  # leftovers that MQTT has cleared away
         self._erasing: dict[str, list[Future]] = {}  # by the id of a removed room
         self._folder = config.rooms
         self._registry = found
         self._method = method
         self._simulated = any(source.simulated for source in sources)
-        self._rooms = Rooms(method, self._vacate)
+        self._rooms = Rooms(method, self._hold_place)
         for source in sources:
-            source.admit = self.boards.admit
+            source.admit = self._boards.admit
 
     @property
     def registry(self) -> Registry:
         return self._registry
+
+    @property
+    def sink(self) -> Boards:
+        return self._boards
+
+    def hub_of(self, receiver: str) -> Hub | None:
+        rooms = {board.heard_as: board.room for board in self._registry.boards}
+        return self.hubs.get(rooms.get(board_of(receiver), ""))
 
     def site_of(self, room_id: str) -> Path:
         return registry.site_of(self._folder, room_id)
@@ -107,18 +117,26 @@ class ManagedHome(Home):
         self._rooms.shut_down()
 
     async def request(self, request: Any) -> Any:
-        if (op := operation(request)) not in CHANGES:
+        if (op := operation(request)) == "find_board":
+            return self._seek(check(request.get("address"), Name, "the address"))
+        if op not in CHANGES:
             return await super().request(request)
         change, kind = CHANGES[op]
         fields = check({k: v for k, v in request.items() if k != "op"}, kind, op, "refuse")
         for key in fields.keys() & BOARD_KEYS:
-            fields[key] = self.boards.named(self._registry, fields[key])
+            fields[key] = self._boards.named(self._registry, fields[key])
         self._commit(change(self._registry, **fields))
         await self._rooms.opened(OPENING_S)
         return {}
 
-    def list_boards(self) -> list[dict[str, Any]]:
-        return self.boards.listing(self._registry)
+    def _list_boards(self) -> list[dict[str, Any]]:
+        return self._boards.listing(self._registry)
+
+    def _seek(self, address: str) -> dict:
+        if not self._fleets:
+            raise UserError("only our own boards can be looked for; add `boards` to the sources")
+        self._fleets[0].seek(address)
+        return {}
 
     def _commit(self, changed: Registry) -> None:
         registry.write(self._folder, changed)
@@ -134,13 +152,17 @@ class ManagedHome(Home):
             self.hubs.pop(key).close()
         for room in home.rooms:
             if room.id not in self.hubs:
-                self.add(room.id, Vacant(self._method, self._simulated))
+                self.add(room.id, Placeholder(self._method, self._simulated))
             hub = self.hubs[room.id]
             hub.name, hub.device, hub.capacity = room.name, room.device, room.capacity
-            hub.source_health = partial(self._source_health, room.id)
             if isinstance(hub.room, Room):
-                hub.room.admit(self._members(room.id))
-        self.boards.route(home.boards, {key: hub.inbox for key, hub in self.hubs.items()})
+                hub.room.admit(home.members(room.id))
+        self._boards.route(home.boards, {key: hub.inbox for key, hub in self.hubs.items()})
+        for fleet in self._fleets:
+            fleet.rooms = {key: [b.heard_as for b in home.own_boards_in(key)] for key in home.names}
+            fleet.last_addresses = [
+                b.address for b in home.boards if b.address and is_own(b.identity)
+            ]
         self._open_rooms()
         for key in {room.id for room in home.leftovers} - home.names.keys() - self._erasing.keys():
             erase_site = partial(shutil.rmtree, self.site_of(key), ignore_errors=True)
@@ -157,12 +179,12 @@ class ManagedHome(Home):
                 self._commit(replace(self._registry, leftovers=()))
                 self._erasing.clear()
 
-    def _members(self, key: str) -> dict[str, str]:
-        return {board.name: board.receiver for board in self._registry.boards_in(key)}
-
     def _source_health(self, key: str) -> list[dict[str, Any]]:
-        boards = self._registry.boards_in(key)
-        return [narrowed(source.health(), boards) for source in self.sources]
+        return narrowed(super()._source_health(key), self._registry.boards_in(key))
+
+    def _refused_in(self, key: str) -> list[RefusedPoster]:
+        hub = self.hubs[key]
+        return [each for each in self.refused() if self.hub_of(each["receiver"] or "") is hub]
 
     def _open_rooms(self) -> None:
         for key, hub in self.hubs.items():
@@ -172,21 +194,21 @@ class ManagedHome(Home):
     def _occupy(self, key: str, room: Room) -> None:
         room.simulated = self._simulated
         room.configure(controls.given(self.config))
-        room.admit(self._members(key))
+        room.admit(self._registry.members(key))
         self.hubs[key].take(room)
 
-    def _vacate(self, key: str, problem: str | None) -> None:
-        self.hubs[key].take(Vacant(self._method, self._simulated, problem))
+    def _hold_place(self, key: str, problem: str | None) -> None:
+        self.hubs[key].take(Placeholder(self._method, self._simulated, problem))
 
     def _sense(self, key: str) -> None:
-        self._rooms.apart(key, self.hubs[key].sense)
+        self._rooms.isolated(key, self.hubs[key].sense)
 
     def _tick(self) -> None:
         self._rooms.forget_failures()
         self._open_rooms()
         self._drop_leftovers()
-        self.boards.forget_silent()
-        for board, seen in list(self.boards.moves(self._registry)):
+        self._boards.forget_silent()
+        for board, seen in list(self._boards.moves(self._registry)):
             try:
                 self._commit(changes.follow_board(self._registry, board, seen))
             except UserError as error:
@@ -194,4 +216,4 @@ class ManagedHome(Home):
             else:
                 log.info("the board %s is now at %s", board.name, seen.address)
                 if seen.name != board.heard_as:
-                    self.boards.forget(board.heard_as)
+                    self._boards.forget(board.heard_as)

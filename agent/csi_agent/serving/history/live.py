@@ -78,7 +78,7 @@ class Track:
 
 
 class Archive:
-    """What is done with the store, on its thread. What cannot be saved waits in memory."""
+    """The history thread's work on the store. Runs that cannot be saved wait in memory."""
 
     def __init__(self, path: Path, days: int) -> None:
         self.problem: str | None = None
@@ -87,13 +87,15 @@ class Archive:
         self._days = days
         self._unsaved: deque[Run] = deque()
         self._folded = self._pruned = uptime()
-        # The journal's length before this run's seconds, while their clock is yet to be trusted.
+        # The journal's length before this run's seconds, until they are first folded.
+        # Until then they move with the clock when it is set.
         self._untrusted: int | None = None
         self._rooms: set[str] = set()  # Another daemon may keep its own in the same file.
 
     def open(self) -> None:
         with suppress(UserError):  # A full disk may still be read, and `save` will tell of it.
-            self._store.fold()
+            # The last day may be another daemon's, which must still move it if the clock is set.
+            self._store.fold(spared=(time.time() - DAY_S, time.time() + DAY_S))
             self._store.prune(self._days, time.time(), by_clock=False)  # It may not be set yet.
         with suppress(UserError):
             self._untrusted = self._store.append([])
