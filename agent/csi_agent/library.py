@@ -37,6 +37,7 @@ Source = One | Sequence[One] | Mapping[str, One]  # Several were recorded togeth
 Senders = str | Sequence[str]
 Note = Callable[[str], object]  # is told of all that was skipped or ignored
 
+SECONDS_AT_ONCE = 8
 IGNORED = {  # by the state of a receiver that never gave anything
     "not_taught": "the site was not taught with a receiver for it. Files are replayed together, "
     "one for each receiver",
@@ -189,7 +190,7 @@ def _addresses(sender: Senders) -> list[int]:
 
 def _play(pipeline: Pipeline, captures: Mapping[str, Capture], note: Note) -> Iterator[Report]:
     states: dict[str, set[str]] = {name: set() for name in captures}
-    for report in pipeline.play(recorded.seconds(captures)):
+    for report in pipeline.play(recorded.seconds(captures), SECONDS_AT_ONCE):
         for name, receiver in report["receivers"].items():
             if (file := name.partition("/")[0]) in states:  # One file can hold several receivers.
                 states[file].add(receiver["state"])

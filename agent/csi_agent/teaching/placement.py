@@ -1,8 +1,6 @@
 """The placement meter: how far a walker stands out from each link's noise."""
 
-import math
 import time
-from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import numpy as np
@@ -10,16 +8,15 @@ import numpy as np
 from csi_agent.common.batch import Chunk
 from csi_agent.report import Meter, MeterReading, Verdict
 from csi_agent.sensing.features.recent import HOLD_S
-from csi_agent.sensing.features.window import Window
 from csi_agent.sensing.receiver import Observation, Receivers
 from csi_agent.sensing.timeline import Timeline
+from csi_agent.teaching.movement import DB, Motion, grade
 
 INSTRUCTION = "1 person walks about the whole room without stopping, into every corner."
-DB = 10 / math.log(10)  # for each unit of natural log
 MIN_S, WINDOW_S = 8, 30  # A verdict is on the latest seconds, so that it follows a radio's move.
 SHORTEST_S = 2 * MIN_S  # of a measurement: the first seconds give no reading
-LOWEST_FLOOR = -10.0  # Empty rooms change by this much, however clean the link.
-FAIR_DB, GOOD_DB, FULL_DB = 6.5, 12.0, 30.0
+FULL_DB = 30.0
+VERDICTS: tuple[Verdict, ...] = ("poor", "poor", "fair", "good")  # by grade
 MOVE = (
     "Move the radios to opposite sides of the room, 2 to 6 m apart and at chest height, "
     "so that people pass between them."
@@ -37,29 +34,22 @@ class _Gauge:
     def __init__(self, seen: Observation) -> None:
         self.link = seen.link
         self.silent_s = 0
-        self._window = Window()
-        self._stirs: deque[np.ndarray] = deque(maxlen=WINDOW_S)
+        self._motion = Motion()
 
     def push(self, seen: Observation | None) -> None:
         sample = seen.sample if seen else None
         self.silent_s = 0 if sample else self.silent_s + 1
-        if (features := self._window.push(sample)) and np.isfinite(features["stir"]).all():
-            self._stirs.append(features["stir"])
+        self._motion.push(sample)
 
     def reading(self) -> MeterReading:
-        if not self._stirs:
+        if not len(over := np.maximum(DB * self._motion.rises(WINDOW_S), 0)):
             return {"now_db": 0.0, "db": 0.0, "level": 0.0, "verdict": "measuring"}
-        change, noise = np.array(self._stirs, float).T
-        # At few packets a second a walker also raises the estimate of the noise.
-        floor = max(np.quantile(noise, 0.1), LOWEST_FLOOR)
-        over = np.maximum(DB * (change - floor), 0)
         now_db, db = round(float(over[-1]), 1), round(float(np.median(over)), 1)
-        verdict: Verdict = "good" if db >= GOOD_DB else "fair" if db >= FAIR_DB else "poor"
         return {
             "now_db": now_db,
             "db": db,
             "level": round(min(now_db / FULL_DB, 1), 2),
-            "verdict": verdict if len(over) >= MIN_S else "measuring",
+            "verdict": VERDICTS[grade(db / DB)] if len(over) >= MIN_S else "measuring",
         }
 
 

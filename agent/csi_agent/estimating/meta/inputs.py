@@ -54,6 +54,7 @@ _STEADY = np.r_[lib.PROFILE_AMPLITUDE, lib.PROFILE_CROSS_REAL : lib.PROFILES]
 _MEANS_S, _FULL_AGE_S = np.array([3, 12]), 64  # a fast mean and a slow one
 _SHARES = np.maximum(1 / _MEANS_S, 1 / np.arange(1, _FULL_AGE_S + 1)[:, None])[..., None]
 _SHARES = _SHARES.astype(np.float32)
+_AGES = np.log(np.arange(1, _FULL_AGE_S + 1)) / 2 - 1
 
 # Where things are in a summary.
 FAST, SLOW = lib.SPECTRUM_WIDTH, lib.SPECTRUM_WIDTH + len(MEANS)
@@ -86,7 +87,7 @@ def scaled(motion: np.ndarray) -> np.ndarray:
 
 def profile(shape: np.ndarray) -> np.ndarray:
     """[..., value]: the steady part of [..., link, profile, term], merged over the links."""
-    merged = shape.take(_STEADY, -2).sum(-3) / shape.shape[-3] ** 0.5
+    merged = np.add.reduce(shape.take(_STEADY, -2), -3) / shape.shape[-3] ** 0.5
     return merged.reshape(*shape.shape[:-3], -1)
 
 
@@ -101,12 +102,12 @@ class Summariser:
         """This second's scaled motion, and its summary."""
         motion, means = scaled(features["motion"]), self._means
         followed = motion.take(_FOLLOWED)
-        jitter = 3 * np.abs(followed - means[0, : len(followed)])[:_JITTERS] * bool(self.age_s)
+        jitter = np.abs(followed[:_JITTERS] - means[0, :_JITTERS]) * (3 if self.age_s else 0)
         now = np.concatenate([followed, jitter, profile(features["shape"])])
         means += _SHARES[min(self.age_s, _FULL_AGE_S - 1)] * (now - means)
         self.age_s += 1
         levels, (fast, slow) = means[:, : len(MEANS)], means[:, len(MEANS) :]
-        wander = _scaled_distance(np.square(fast - slow).sum(keepdims=True))
+        wander = _scaled_distance((apart := fast - slow).dot(apart))[None]
         spectrum = (features["spectrum"] - _SPECTRUM_CENTRE) * _SPECTRUM_SCALE
         return motion, np.concatenate([spectrum, levels.ravel(), wander, fast])
 
@@ -115,8 +116,9 @@ def row(motion: np.ndarray, summary: np.ndarray, baseline: np.ndarray, context: 
     """[..., input]. With no baseline, the change is all zeros."""
     apart = summary - baseline
     distances = _scaled_distance(np.square(apart[..., PROFILE]) @ _GROUPS)
-    change = 1.5 * apart[..., LEVELS], np.ones_like(apart[..., :1]), distances
+    change = 1.5 * apart[..., LEVELS], apart[..., :1], distances
     row = np.concatenate([motion, summary[..., LEVELS], context, *change], -1, dtype=np.float32)
+    row[..., DISTANCES_AT - 1] = 1
     row[..., CHANGE_AT:] *= is_known(baseline)
     return row
 
@@ -151,7 +153,7 @@ def lesson_baseline(summaries: np.ndarray) -> np.ndarray:
 
 
 def scaled_age(age_s: np.ndarray | int) -> np.ndarray:
-    return np.log(np.minimum(age_s, _FULL_AGE_S)) / 2 - 1
+    return _AGES.take(age_s - 1, mode="clip")
 
 
 def _scaled_distance(squared: np.ndarray) -> np.ndarray:

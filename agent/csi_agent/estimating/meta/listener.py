@@ -99,4 +99,5 @@ class Listener:
 
     def _distance(self, profiles: np.ndarray) -> float:
         """Squared, to the nearest."""
-        return np.square(profiles - self.summary[inputs.PROFILE]).sum(-1).min()
+        apart = (profiles - self.summary[inputs.PROFILE]).reshape(-1, profiles.shape[-1])
+        return min(map(np.dot, apart, apart))

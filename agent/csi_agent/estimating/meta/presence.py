@@ -36,6 +36,7 @@ class Presence:
 
     def __init__(self, model: network.Network, tuning: Tuning) -> None:
         self._start, self._pooling, self._tuning = model.start, model.pooling, tuning
+        self._odds = np.ones((len(network.STATES),) * 2)  # [next state, state]; EMPTY's stay 1
         self._believe(model.start)
         self.occupied = False
         self._lifeless_s = 0.0  # since the last sign of life
@@ -59,9 +60,9 @@ class Presence:
     def step(self, links: Sequence[np.ndarray], hold_s: float) -> None:
         """Take each link's evidence."""
         evidence = pooled(np, np.array(links), self._pooling) if links[1:] else links[0]
-        odds = np.exp(evidence[network.ODDS]).reshape(-1, len(network.STATES))
-        shares = self._chances / (1 + odds.sum(0))
-        self._believe(np.array([shares.sum(), *odds.dot(shares)]))
+        odds = self._odds
+        np.exp(evidence[network.ODDS], out=odds[1:].ravel())
+        self._believe(odds.dot(self._chances / odds[0].dot(odds)))
         alive = self.moving or evidence[network.LIFE] > 0
         self._lifeless_s = 0 if alive else self._lifeless_s + 1
         self._decide(hold_s)

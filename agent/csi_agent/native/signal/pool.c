@@ -184,7 +184,7 @@ VECTORISED int pool_second(struct pool *pool, const float *csi, const float *t, 
     drop_outliers(form, now);
     memset(spectrum, 0, SPECTRUM_WIDTH * sizeof(float));
     for (int chain = 0; chain < form->chains; chain++)
-        measure_spectrum(form, now, chain, pool->basis, elapsed, pool->slow + chain, 1.0f / form->chains, spectrum);
+        measure_spectrum(form, now, chain, pool->basis, elapsed, pool->slow + chain, spectrum);
     if (!now[1].packets) memset(pool->amplitudes, 0, sizeof pool->amplitudes);
     measure_amplitude(form, now, pool->basis, pool->amplitudes, motion);
     if (!now[1].packets) return 0;

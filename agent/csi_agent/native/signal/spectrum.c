@@ -247,31 +247,46 @@ INLINE float typical_change(const struct series *series, const float *main, int 
     return 4 * logf(roots / pairs + 0.1f);
 }
 
-// A period is no whole number of blocks, so each lag may slide a little towards the next.
-INLINE float unrepeated_change(const struct series *series) {
-    float least = INFINITY, packets = mean_of(series->packets, 0, series->blocks);
-    for (int lag = SHORTEST_PERIOD; lag <= LONGEST_PERIOD && 3 * lag <= 2 * series->blocks; lag++) {
-        lanes change = {0}, shared = {0}, slide = {0};
-        for (int i = lag + 1; i < series->blocks; i++)
-            for (int at = 0; at < TERMS; at += LANES) {
-                lanes then = LANES_AT(series->x[i - lag] + at);
-                lanes apart = LANES_AT(series->x[i] + at) - then;
-                lanes further = LANES_AT(series->x[i - lag - 1] + at) - then;
-                change += apart * apart, shared += apart * further, slide += further * further;
-            }
-        float by = fminf(fmaxf(lanes_sum(shared) / (lanes_sum(slide) + TINY), 0), 1);
-        float left = lanes_sum(change - 2 * by * shared + by * by * slide);
-        least = fminf(least, left * packets / (2 * series->directions * (series->blocks - lag - 1)));
-    }
-    return least < INFINITY ? logf(fmaxf(least, 0.01f)) : typical_change(series, NULL, SHORTEST_PERIOD);
+// The squared change over `lag` blocks, summed over the series.
+INLINE float summed_change(const struct series *series, int lag) {
+    lanes sums[2] = {0};
+    for (int i = lag; i < series->blocks; i++)
+        for (int half = 0; half < 2; half++) {
+            lanes apart = LANES_AT(series->x[i] + half * LANES) - LANES_AT(series->x[i - lag] + half * LANES);
+            sums[half] += apart * apart;
+        }
+    return lanes_sum(sums[0] + sums[1]);
 }
 
-VECTORISED void measure_spectrum(const struct frame_form *form, const struct second *now, int chain,
-                                 const lanes *basis, int elapsed, struct slow_past *past, float share,
-                                 float *spectrum) {
-    float found[SPECTRUM_WIDTH] = {0}, whiten[TERMS][TERMS], bins[BINS][2][TERMS], main[TERMS];
+INLINE float change_between(const struct series *series, int a, int b) {
+    float apart[TERMS];
+    subtract(series->x[a], series->x[b], apart);
+    return dot(apart, apart);
+}
+
+// A period is no whole number of blocks, so each lag may slide a little towards the next.
+INLINE float unrepeated_change(const struct series *series) {
+    const int blocks = series->blocks;
+    if (3 * SHORTEST_PERIOD > 2 * blocks) return typical_change(series, NULL, SHORTEST_PERIOD);
+    float steps[SLOW_BLOCKS] = {0};  // the squared steps, summed up to each block
+    for (int i = 1; i < blocks; i++) steps[i] = steps[i - 1] + change_between(series, i, i - 1);
+    float least = INFINITY, packets = mean_of(series->packets, 0, blocks);
+    float next = summed_change(series, SHORTEST_PERIOD);
+    for (int lag = SHORTEST_PERIOD; lag <= LONGEST_PERIOD && 3 * lag <= 2 * blocks; lag++) {
+        const int pairs = blocks - lag - 1;
+        float here = next - change_between(series, lag, 0), slide = steps[pairs];
+        next = summed_change(series, lag + 1);
+        // The change is a parabola in how far the lag slides, from `here` to `next`.
+        float pull = (here + slide - next) / 2, by = fminf(fmaxf(pull / (slide + TINY), 0), 1);
+        least = fminf(least, (here - 2 * by * pull + by * by * slide) * packets / (2 * series->directions * pairs));
+    }
+    return logf(fmaxf(least, 0.01f));
+}
+
+INLINE void analyse(struct slow_past *past) {
+    float *found = past->found, whiten[TERMS][TERMS], bins[BINS][2][TERMS], main[TERMS];
     struct series series;
-    add_second(form, now, chain, basis, elapsed, past);
+    found[SPECTRUM_BURST] = 0;
     series.directions = whitening(past, whiten);
     calm_series(past, whiten, &series, found);
     transform(&series, bins);
@@ -279,5 +294,13 @@ VECTORISED void measure_spectrum(const struct frame_form *form, const struct sec
     measure_breathing(bins, main, found);
     for (int i = 0; i < 2; i++) found[SPECTRUM_SWAY + i] = typical_change(&series, main, SWAY_LAGS[i]);
     found[SPECTRUM_UNREPEATED] = unrepeated_change(&series);
-    for (int i = 0; i < SPECTRUM_WIDTH; i++) spectrum[i] += share * fminf(fmaxf(found[i], -30), 30);
+}
+
+VECTORISED void measure_spectrum(const struct frame_form *form, const struct second *now, int chain,
+                                 const lanes *basis, int elapsed, struct slow_past *past, float *spectrum) {
+    add_second(form, now, chain, basis, elapsed, past);
+    // A minute's spectrum changes slowly, so the chains take turns.
+    past->turn = (past->turn + 1) % form->chains;
+    if (past->turn == chain || past->blocks <= LEAST_CALM) analyse(past);
+    for (int i = 0; i < SPECTRUM_WIDTH; i++) spectrum[i] += fminf(fmaxf(past->found[i], -30), 30) / form->chains;
 }

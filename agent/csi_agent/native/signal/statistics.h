@@ -57,13 +57,13 @@ struct slow_past {
     float packets[SLOW_BLOCKS];
     float last_block[SLOW_TERMS], last_packet[SLOW_TERMS];
     float noise[SLOW_TERMS][SLOW_TERMS], noise_weight;
-    int newest, blocks;
+    float found[SPECTRUM_WIDTH];  // at its last turn
+    int newest, blocks, turn;
 };
 
-// Takes every second, `elapsed` after the last. Adds `share` of its results to `spectrum`.
+// Takes every second, `elapsed` after the last. Adds this chain's share to `spectrum`.
 void measure_spectrum(const struct frame_form *form, const struct second *now, int chain,
-                      const lanes *basis, int elapsed, struct slow_past *past, float share,
-                      float *spectrum);
+                      const lanes *basis, int elapsed, struct slow_past *past, float *spectrum);
 
 // The profiles across tones, and the rest of `motion`. `scratch` holds PROFILES planes.
 void measure_profiles(const struct frame_form *form, const struct second *now,
