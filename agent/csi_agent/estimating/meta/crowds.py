@@ -54,7 +54,7 @@ def fit_crowds(
     variance = (np.square(within).sum(0) + tuning.prior_s / CORRELATED_S) / (
         len(within) + tuning.prior_s
     )
-    scale = 1 / np.sqrt(variance * tuning.embedding_correlated_s)
+    scale = 1 / np.sqrt(variance * CORRELATED_S)
     crowds = Crowds(
         still, scale, means * scale, variances * scale**2, taught - 1, np.empty((width, 0))
     )

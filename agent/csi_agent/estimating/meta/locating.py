@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Mapping, Sequence
 from itertools import combinations
-from math import exp, log
+from math import log
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,6 @@ from csi_agent.common.label import Position
 from csi_agent.estimating.meta.crowds import Heard
 from csi_agent.estimating.meta.places import Classes, Places, look_of, power_of, variation_of
 from csi_agent.estimating.meta.tuning import Tuning
-from csi_agent.native import lib
 
 MOST_SPOTS = 40  # beyond which only taught pairs are offered
 Spots = tuple[Position, ...]
@@ -32,7 +31,6 @@ class Locator:
 
     def forget(self) -> None:
         self._last: dict[str, np.ndarray] = {}
-        self._variation: dict[str, np.ndarray] = {}
         self._powers: dict[str, deque[float]] = {}
         self._chances = np.full(len(self._names), 1 / len(self._names))
         self._answer = self._first
@@ -44,14 +42,10 @@ class Locator:
         links = sum(len(now.shape) for now in heard.values())
         for name in filter(self._places.__contains__, heard):
             known, now = self._places[name], heard[name]
-            packets = exp(min(max(now.motion[lib.MOTION_PACKETS], 0), 9))
-            trust = packets / (packets + tuning.half_trust_packets)
-            evidence += trust * self._judge(known.look, look_of(now.shape).ravel(), links)
+            evidence += self._judge(known.look, look_of(now.shape).ravel(), links)
             if name in self._last:
                 varied = variation_of(now.shape, self._last[name], now.embeddings)
-                running = self._variation.setdefault(name, varied)
-                running += tuning.variation_follows * (varied - running)
-                evidence += self._judge(known.variation, running, links)
+                evidence += self._judge(known.variation, varied, links)
             self._last[name] = now.shape
             powers = self._powers.setdefault(name, deque(maxlen=int(tuning.settling_s)))
             powers.append(float(power_of(now.motion)))

@@ -1,7 +1,6 @@
 """What each taught place, a zone or a position, looks like to one receiver."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -91,12 +90,8 @@ def fit_places(places: Sequence[Sequence[Heard]], tuning: Tuning) -> Places:
     looks, variations = [], []
     for visits in places:
         looks.append(np.vstack([look_of(x.shape).reshape(len(x.shape), -1) for x in visits]))
-        varied = np.vstack(
-            [variation_of(x.shape[1:], x.shape[:-1], x.embeddings[1:]) for x in visits]
-        )
-        for before, second in pairwise(varied):
-            second += (1 - tuning.variation_follows) * (before - second)
-        variations.append(varied)
+        varied = [variation_of(x.shape[1:], x.shape[:-1], x.embeddings[1:]) for x in visits]
+        variations.append(np.vstack(varied))
     powers = np.log([np.mean([power_of(x.motion).mean() for x in visits]) for visits in places])
     return Places(
         Classes.fit(looks, tuning.own_spread, tuning), Classes.fit(variations, 0, tuning), powers

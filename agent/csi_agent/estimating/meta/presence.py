@@ -18,7 +18,6 @@ EMPTY, WALKING, STILL = range(3)  # what the states come to
 KINDS = np.eye(3)[[EMPTY, EMPTY, WALKING, STILL, STILL]]  # [state, kind]
 BLOCK_S = 16  # The baseline follows the room a block at a time.
 SURE = 0.9
-PAUSE_S = 4  # A walker who stops takes this long to show as a sitter.
 
 
 def pooled(xp: ModuleType, links: Any, pooling: Any) -> Any:
@@ -102,7 +101,7 @@ class Presence:
             margin *= -2 if self._firm_s > -BLOCK_S else -0.5
         somebody = 1 - self.belief[EMPTY] > 0.5 + margin
         if somebody and self.moving:
-            self.occupied, self._firm_s = True, PAUSE_S
+            self.occupied, self._firm_s = True, self._tuning.pause_s
         elif self._lifeless_s > hold_s:  # A changed channel may be a sitter, or only a chair.
             self.occupied = False
         elif self._firm_s < 0:

@@ -20,7 +20,6 @@ from csi_agent.sensing.features.recent import HOLD_S
 
 MOST_RECEIVERS = 160  # over twice as many as a room may have
 WARM_UP_S = 3
-FIDGET_S = 2  # Any shorter movement says nothing of how many walk.
 TOO_NOISY = (
     "The signal is so noisy that a walker could go unseen. Move the radios closer together, or "
     "clear the way between them."
@@ -190,6 +189,6 @@ class RoomTracker:
     def _count(self, heard: Sequence[LinkTracker]) -> np.ndarray:
         lively = any(x.listener.level > x.view.liveliest for x in heard)
         self._walking_s = self._walking_s + 1 if self._presence.moving and lively else 0
-        if self._walking_s > FIDGET_S:
+        if self._walking_s > self._tuning.fidget_s:
             return self._counter.walking({x.walkers: x.heard for x in heard})
         return self._counter.still({x.sitters: x.heard for x in heard if x.sitters})

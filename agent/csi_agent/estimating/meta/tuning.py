@@ -32,6 +32,7 @@ class Tuning:
 
     # Presence
     hysteresis: float = _share(0.12, "how far past an even chance somebody must be, to fill a room")
+    pause_s: float = _seconds(4, "that a walker who stops takes to show as a sitter")
     profile_logit: float = _logit(2.0, "for a sitter, of a taught seat; against, of the baseline")
     same_ratio: float = _factor(4.0, "times wander and links: how far the same profile may be")
 
@@ -41,7 +42,7 @@ class Tuning:
     changed_s: float = _seconds(360, "how long it must last; when empty or with antennas, less")
 
     # Counts and places
-    change_chance: float = _share(0.006, "that the count or the place changes, each second")
+    change_chance: float = _share(0.004, "that the count or the place changes, each second")
     steadiness: float = _factor(0.1, "how much better another answer must be to be given")
     settling_s: float = _seconds(10, "over which people settle into a seat or a place")
     prior_s: float = _seconds(40, "lesson time that weighs as much as what is known beforehand")
@@ -51,7 +52,7 @@ class Tuning:
     # Counts
     volunteers: float = _factor(1.6, "whoever teaches more has taught about the largest crowd")
     simulator_share: float = _factor(0.3, "of the simulator's variance, what real rooms show")
-    embedding_correlated_s: float = _factor(3.0, "seconds of embedding that are worth one")
+    fidget_s: float = _seconds(2, "of movement that says nothing yet of how many walk")
     errand_s: float = _seconds(45, "of walking, over which those who sat may have got up too")
     unexplained: float = _factor(1.5, "of what the count does not explain, what recurs")
     drift_s: float = _seconds(600, "over which a fingerprint's drift is averaged")
@@ -59,9 +60,7 @@ class Tuning:
 
     # Places
     own_spread: float = _factor(0.2, "how far a place's own spread widens the shared one")
-    half_trust_packets: float = _factor(6.0, "packets in a second at which it counts half")
-    variation_follows: float = _share(0.5, "how far a place's variation follows each second")
-    power_weight: float = _factor(9.0, "of the power of movement, beside the channel's shape")
+    power_weight: float = _factor(8.0, "of the power of movement, beside the channel's shape")
 
     def table(self) -> dict[str, Any]:
         return {
