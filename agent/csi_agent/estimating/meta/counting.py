@@ -77,6 +77,8 @@ class Counter:
             odds = 1 / (1 + (counts > most) * (most / tuning.volunteers) ** 4)
             odds[(counts < most) & ~np.isin(counts, self._taught)] /= 2
             odds[countable:] = 0.25 / max(len(counts) - countable, 1)
+            if not several_antennas:  # Where the signal cannot tell, fewer people are likelier.
+                odds /= np.sqrt(np.minimum(counts, countable))
             self._prior = _normalised(odds)
 
     @property
@@ -86,6 +88,7 @@ class Counter:
     def forget(self) -> None:
         self.walked_in: np.ndarray | None = None
         self._seated = np.zeros(len(self._counts))  # They add up to the chance that any still sit.
+        self._seated_s = 0  # since anybody walked
         self._answer: int | None = None
         self._walkers.forget()
         self._sitters.forget()
@@ -104,6 +107,7 @@ class Counter:
         tuning, walkers = self._tuning, self._walkers.step(heard, self._prior)
         self._walkers.learn(walkers)  # Not the sitters': a change of seats is no drift.
         self._sitters.forget()
+        self._seated_s = 0
         self._seated = self._seated * (1 - 1 / tuning.errand_s)
         seated_below = self._seated.cumsum()
         below = (1 - seated_below[-1] + seated_below) * walkers.cumsum()
@@ -117,7 +121,9 @@ class Counter:
     def still(self, heard: Mapping[CrowdModel, Heard]) -> np.ndarray:
         """`heard` is empty unless people who sit were taught."""
         chances = self._prior if self.walked_in is None else self.walked_in
-        if heard:
+        self._seated_s += 1
+        # A walker who pauses, or has just sat down, would pass for several who sit.
+        if heard and (self.walked_in is None or self._seated_s > 2 * self._tuning.settling_s):
             chances = self._sitters.step(heard, chances + MISCOUNT * self._prior)
         elif self.walked_in is None:  # Nothing tells how many there are, and most sit alone.
             chances = _normalised(chances / self._counts**2)

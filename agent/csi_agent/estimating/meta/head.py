@@ -105,7 +105,7 @@ def fit_view(
     return View(
         links,
         baseline,
-        max((x.levels.max() for x in people), default=inputs.USUAL_PEAK),
+        _peak(people, baseline),
         _liveliest(people),
         fit_crowds(
             prior_for("walking" if links > 1 else "alone", walkers), most, walkers, False, tuning
@@ -143,6 +143,12 @@ def _replayed(
     heard = Heard(motion, shape, outputs[:, EMBEDDINGS])
     walked = walking_s >= LEAST_WALKING * len(seconds)
     return Taught(label, heard, walked, levels, np.median(inputs.profile(shape), 0))
+
+
+def _peak(lessons: Sequence[Taught], baseline: np.ndarray) -> float:
+    """A lesson in which nobody was felt to walk may hold only noise, so it is a last resort."""
+    felt = [x for x in lessons if x.walked or not inputs.is_known(baseline)]
+    return max((x.levels.max() for x in felt), default=inputs.USUAL_PEAK)
 
 
 def _liveliest(lessons: Sequence[Taught]) -> float:

@@ -71,8 +71,9 @@ class Listener:
         return self._distance(self._before_gap) > apart / 2**2 + self._same_within()
 
     def looks_like(self, profiles: np.ndarray) -> bool:
-        """Whether the profile is twice as near to one of these as to the baseline."""
-        return 2**2 * self._distance(profiles) < self._distance(self.baseline[inputs.PROFILE])
+        """Whether the profile is twice as near to one of these as to the baseline, beyond doubt."""
+        nearest = self._distance(profiles) + self._same_within()
+        return 2**2 * nearest < self._distance(self.baseline[inputs.PROFILE])
 
     def follow(self, occupied: bool) -> None:
         """The baseline takes a block only once the next was empty too, so no arrival is in it."""
