@@ -45,9 +45,8 @@ CURVES = {
 # What presence is trained on: how each kind is simulated, its rooms for each step, its share of
 # the steps, and its spells in one.
 DAYS = {
-    "days": (days.simulated, 1.7, 0.7, 48),
-    "nights": (partial(days.simulated, pace=days.NIGHT_PACE), 0.17, 0.1, 12),
-    "boards": (partial(days.simulated, boards=3), 0.17, 0.2, 14),
+    "days": (days.simulated, 1.7, 0.88, 48),
+    "nights": (partial(days.simulated, pace=days.NIGHT_PACE), 0.17, 0.12, 12),
 }
 
 
@@ -100,9 +99,8 @@ def train(job: Job) -> Trained:
     }
     if job.init:
         metadata["settings"] = job.init.metadata["settings"]
-    calibration = typical.flatten(0, 2).clamp(-INPUT_LIMIT, INPUT_LIMIT)
-    for name in ("start", "pooling"):
-        arrays[name] = torch.stack([getattr(learner, name) for learner in learners]).mean(0)
+    calibration = typical.flatten(0, 1).clamp(-INPUT_LIMIT, INPUT_LIMIT)
+    arrays["start"] = torch.stack([learner.start for learner in learners]).mean(0)
     network = Towers([learner.sensing for learner in learners], **towers)
     return Trained(network, calibration, metadata, arrays)
 

@@ -46,7 +46,7 @@ def simulated(seed: Sequence[int], still: bool, several_antennas: bool) -> Crowd
             slower = gait.speed_m_s * rng.uniform(0.4, 1)
             gait = replace(gait, speed_m_s=slower, rest_s=rng.uniform(0.3, 3), reach_m=reach_m)
         room.walk(people * (not still), people * still, gait)
-        while not (motion := _motion(Stage(room).play(0, seconds + 3)[0])):
+        while not (motion := _motion(Stage(room).play(0, seconds + 3))):
             pass  # Bursty traffic can leave a whole visit silent.
         return _fill(motion, seconds)
 

@@ -7,32 +7,34 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from csi_agent.estimating.meta import inputs
-from csi_agent.estimating.meta.presence import BLOCK_S, EMPTY, STILL, WALKING
-from csi_agent.sensing.features.sample import Sample
+from csi_agent.estimating.meta.belief import EMPTY, STILL, WALKING
+from csi_agent.estimating.meta.inputs import BLOCK_S
 from csi_agent.sensing.features.window import Window
 from csi_training.meta.rooms import around, some_rate, some_room, sometimes
 from csi_training.meta.stages import RecordedStage, Stage, Takes
 from csi_training.recordings import Recording
 
 DAY_S = 48 * BLOCK_S
-NIGHT_PACE = 5  # times as long as a day, with stays that are as many times longer
+NIGHT_PACE = 5  # A night is so many times as long as a day, and so are its stays.
 
 
 @dataclass(frozen=True)
 class Day:
-    motion: np.ndarray  # [second, link, statistic], scaled
-    summaries: np.ndarray  # [second, link, value]
-    ages_s: np.ndarray  # [second], since the signal last broke off: it does only between blocks
-    states: np.ndarray  # [second]
-    cats: np.ndarray  # [second]: whether one is about
-    baselines: np.ndarray  # [link, value], from the lesson of the empty room
-    peaks: np.ndarray  # [link], from the lesson of a walker
+    """Arrays have a first axis of seconds."""
+
+    motion: np.ndarray  # scaled
+    summaries: np.ndarray
+    ages_s: np.ndarray  # since the signal last broke off, which it does only between blocks
+    states: np.ndarray
+    cats: np.ndarray  # whether one is about
+    baseline: np.ndarray  # from the lesson of the empty room
+    peak: float  # from the lesson of a walker
 
 
-def simulated(seed: Sequence[int], pace: int = 1, boards: int = 0) -> Day:
+def simulated(seed: Sequence[int], pace: int = 1) -> Day:
     rng = np.random.default_rng(seed)
-    several = rng.random() < 0.18 and not boards
-    room = some_room(rng, several, rng.random() < (0.4 if several else 0.9), boards)
+    several = rng.random() < 0.18
+    room = some_room(rng, several, careless=rng.random() < (0.4 if several else 0.9))
     if pace > 1 and rng.random() < 0.6:  # People sleep.
         room.change(liveliness=around(rng, 0.15, 0.5))
     return Script(rng, Stage(room), pace).day()
@@ -71,9 +73,9 @@ class Script:
     def day(self) -> Day:
         rng, room = self._rng, self._room
         self._machines(chance=0.03)
-        baselines = inputs.lesson_baseline(self._lesson(EMPTY))
+        baseline = inputs.lesson_baseline(self._lesson(EMPTY))
         room.walk(1)
-        peaks = self._lesson(WALKING)[..., inputs.RECENT_LEVEL].max(0)
+        peak = self._lesson(WALKING)[:, inputs.RECENT_LEVEL].max()
         room.walk(0)
         room.drift(sometimes(rng, 0.7, around(rng, 0.05, 1.3)))
         quiet = rng.random() < 0.2
@@ -90,7 +92,7 @@ class Script:
         motion, summaries, ages_s, states, cats = map(
             np.array, zip(*self._seconds[: self._length_s], strict=True)
         )
-        return Day(motion.astype("f2"), summaries, ages_s, states, cats, baselines, peaks)
+        return Day(motion.astype("f2"), summaries, ages_s, states, cats, baseline, peak)
 
     def _stay(self, walking_in: bool = True) -> None:
         rng, room = self._rng, self._room
@@ -169,28 +171,15 @@ class Script:
         return summaries
 
     def _break_off(self) -> None:
-        self._ears: dict[int, tuple[Window, inputs.Summariser]] = defaultdict(
-            lambda: (Window(), inputs.Summariser())
-        )
-        self._latest: dict[int, tuple[np.ndarray, np.ndarray]] = {}
-        self._age_s = 0
+        self._window, self._summariser = Window(), inputs.Summariser()
 
     def _watch(self, state: int, least_s: int, most_s: int, breaks: bool = True) -> None:
         left_s = self._length_s + 9 - len(self._seconds)
         seconds = min(int(self._rng.integers(least_s, most_s + 1)), left_s)
-        for samples in zip(*self._stage.play(state, seconds), strict=True) if seconds > 0 else ():
-            heard = [self._hear(link, sample) for link, sample in enumerate(samples)]
-            if any(heard) and len(self._latest) == len(samples):
-                self._age_s += 1
-                latest = zip(*(self._latest[link] for link in range(len(samples))), strict=True)
-                self._seconds.append((*latest, self._age_s, state, self._cats))
+        for sample in self._stage.play(state, seconds) if seconds > 0 else ():
+            if features := self._window.push(sample):
+                heard = self._summariser.step(features)
+                self._seconds.append((*heard, self._summariser.age_s, state, self._cats))
                 between_blocks = breaks and len(self._seconds) % BLOCK_S == 0
                 if between_blocks and self._rng.random() < 0.1 / self._pace**2:
                     self._break_off()
-
-    def _hear(self, link: int, sample: Sample | None) -> bool:
-        """As in use, the last second of a link that is silent stands."""
-        window, summariser = self._ears[link]
-        if features := window.push(sample):
-            self._latest[link] = summariser.step(features)
-        return bool(features)

@@ -13,14 +13,14 @@ from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from csi_agent.estimating.meta import inputs, network
-from csi_agent.estimating.meta.presence import BLOCK_S, EMPTY, KINDS, STILL, WALKING, pooled
+from csi_agent.estimating.meta.belief import EMPTY, KINDS, STILL, WALKING
+from csi_agent.estimating.meta.inputs import BLOCK_S
 from csi_training.meta.days import DAY_S, Day
 from csi_training.meta.rooms import any_of
 from csi_training.meta.towers import OUTPUT_SCALE, Sensing
 
 SKIPPED_S = DAY_S // 2  # of each day, so that a spell can start at any of several breaks
 GAP_KEEPS = 0.9  # of the belief
-POOLING_SCALE = 4  # so that a small step of training moves it
 UNLIKE_ROOM = 0.07  # Real rooms are not our simulator: shift each input by about this much.
 
 # What a wrong second costs, where missing a sitter costs 1. An empty room's goes by sensitivity.
@@ -49,14 +49,12 @@ class Spells(NamedTuple):
 
 
 def draw(rng: np.random.Generator, days: Sequence[Day]) -> Spells:
-    """The days are alike in length and links. Of several links, some are left out."""
-    most = len(days[0].peaks)
-    links = rng.permutation(most)[: rng.integers(min(most, 2), most + 1)]
-    spells = [_spell(rng, day, any_of(rng, days), links) for day in days]
+    """The days are of one length."""
+    spells = [_spell(rng, day, any_of(rng, days)) for day in days]
     return Spells(*map(np.stack, zip(*spells, strict=True)))
 
 
-def _spell(rng: np.random.Generator, day: Day, elsewhere: Day, links: np.ndarray) -> tuple:
+def _spell(rng: np.random.Generator, day: Day, elsewhere: Day) -> tuple:
     start = rng.choice(np.flatnonzero(day.ages_s[: SKIPPED_S + 1] == 1))
     span = slice(start, start + len(day.ages_s) - SKIPPED_S)
     blocks = len(day.ages_s[span]) // BLOCK_S
@@ -68,13 +66,13 @@ def _spell(rng: np.random.Generator, day: Day, elsewhere: Day, links: np.ndarray
     taught = rng.random()
     lesson = elsewhere if taught < 0.06 else day  # The boards have been moved since.
     return (
-        day.motion[span, links] + motion_shift,
-        day.summaries[span, links] + shift,
+        day.motion[span] + motion_shift,
+        day.summaries[span] + shift,
         day.ages_s[span],
         day.states[span],
         day.cats[span],
-        (lesson.baselines[links] + shift) * (taught < 0.65),
-        np.where(rng.random() < 0.55, lesson.peaks[links], inputs.USUAL_PEAK),
+        (lesson.baseline + shift) * (taught < 0.65),
+        lesson.peak if rng.random() < 0.55 else inputs.USUAL_PEAK,
         rng.choice([-1, 0, 0, 0, 1]),
         rng.random(blocks) < 0.5,
         rng.random(blocks) < 0.05,
@@ -82,7 +80,7 @@ def _spell(rng: np.random.Generator, day: Day, elsewhere: Day, links: np.ndarray
 
 
 class Rollout(NamedTuple):
-    """Each is [spell, second, value]. Rows have an axis of links before the last."""
+    """Each is [spell, second, value]."""
 
     rows: torch.Tensor
     outputs: torch.Tensor
@@ -90,21 +88,16 @@ class Rollout(NamedTuple):
 
 
 class Filter(nn.Module):
-    """`meta.presence` and `meta.listener`, for many spells at once."""
+    """The agent's `Belief` and `Listener`, for many spells at once."""
 
     def __init__(self, sensing: Sensing) -> None:
         super().__init__()
         self.sensing, self._start_logits = sensing, nn.Parameter(torch.zeros(len(network.STATES)))
-        self._pooling = nn.Parameter(torch.zeros(2, network.EVIDENCE.stop))
 
     @property
     def start(self) -> torch.Tensor:
         """The chance of each state at a cold start."""
         return (self._start_logits + torch.tensor([-1, 1, 0, 0.5, -2])).softmax(0)
-
-    @property
-    def pooling(self) -> torch.Tensor:
-        return POOLING_SCALE * self._pooling
 
     def roll(self, spells: Spells) -> Rollout:
         baselines, peaks, earlier, found = spells.baselines, spells.peaks, spells.baselines, []
@@ -116,8 +109,8 @@ class Filter(nn.Module):
             cold = broke & (spells.restarts[:, block] | (block == 0))
             kept = torch.tensor(np.select([cold, broke], [0, GAP_KEEPS], 1)).float()[:, None]
             baselines = _where(cold, spells.baselines, baselines)
-            ages = inputs.scaled_age(spells.ages_s[:, span, None])
-            context = np.broadcast_arrays(ages, peaks[:, None], spells.sensitivities[:, None, None])
+            ages = inputs.scaled_age(spells.ages_s[:, span])
+            context = np.broadcast_arrays(ages, peaks[:, None], spells.sensitivities[:, None])
             rows = inputs.row(
                 spells.motion[:, span], summaries, baselines[:, None], np.stack(context, -1)
             )
@@ -125,7 +118,7 @@ class Filter(nn.Module):
 
             belief, chances = found[-1].beliefs[:, -1], found[-1].beliefs.detach().numpy() @ KINDS
             empty = chances[..., EMPTY] >= 0.5
-            moving = (~empty & (chances[..., WALKING] > chances[..., STILL]))[..., None]
+            moving = ~empty & (chances[..., WALKING] > chances[..., STILL])
             levels = np.where(moving, summaries[..., inputs.RECENT_LEVEL], -np.inf)
             peaks = inputs.follow_peak(peaks, levels.max(1), moving.sum(1))
             empty_blocks = (empty_blocks * ~broke + 1) * empty.all(1)
@@ -134,12 +127,17 @@ class Filter(nn.Module):
             false_alarm = ~empty[:, -1] & (spells.states[:, span] == EMPTY).all(1)
             told = false_alarm & spells.corrections[:, block]
             baselines = _where(told, earlier, baselines)
-            belief = torch.where(torch.tensor(told[:, None]), torch.eye(len(start))[network.EMPTY], belief)
+            belief = torch.where(
+                torch.tensor(told[:, None]), torch.eye(len(start))[network.EMPTY], belief
+            )
         return Rollout(*(torch.cat(parts, 1) for parts in zip(*found, strict=True)))
 
     def loss(self, spells: Spells) -> torch.Tensor:
         _, outputs, beliefs = self.roll(spells)
-        logs, occupied = (beliefs @ torch.tensor(KINDS).float() + 1e-30).log(), spells.states != EMPTY
+        logs, occupied = (
+            (beliefs @ torch.tensor(KINDS).float() + 1e-30).log(),
+            spells.states != EMPTY,
+        )
         costs = _costs(spells)
         # A sign of life only keeps the hold from running out, so it should be given readily.
         life_costs = np.where(occupied, 1, LIFE_COST * _empty_costs(spells))
@@ -157,8 +155,7 @@ class Filter(nn.Module):
         )
 
     def _block(self, rows: torch.Tensor, belief: torch.Tensor) -> Rollout:
-        links = OUTPUT_SCALE * self.sensing(rows.flatten(0, 2)).unflatten(0, rows.shape[:3])
-        outputs = pooled(torch, links, self.pooling)
+        outputs = OUTPUT_SCALE * self.sensing(rows.flatten(0, 1)).unflatten(0, rows.shape[:2])
         odds = outputs[..., network.ODDS].unflatten(-1, (-1, len(network.STATES))).transpose(-1, -2)
         beliefs = []
         for chances in nn.functional.pad(odds, (1, 0)).softmax(-1).unbind(1):
@@ -167,7 +164,7 @@ class Filter(nn.Module):
 
 
 def _where(spells: np.ndarray, these: np.ndarray, others: np.ndarray) -> np.ndarray:
-    return np.where(spells, these.T, others.T).T
+    return np.where(spells[:, None], these, others)
 
 
 def _empty_costs(spells: Spells) -> np.ndarray:
@@ -182,5 +179,5 @@ def _costs(spells: Spells) -> np.ndarray:
     empty = _empty_costs(spells) * np.select(cases, [1, STARTED_COST], LONG_EMPTY_COST)
     walker = WALKER_COST * np.where(cases[1], STARTED_COST, 1)
     walked_in = np.maximum.accumulate(spells.states == WALKING, 1)
-    sitter = np.where(walked_in | inputs.is_known(spells.baselines[:, 0]), 1, FIRST_SITTER_COST)
+    sitter = np.where(walked_in | inputs.is_known(spells.baselines), 1, FIRST_SITTER_COST)
     return np.select([spells.states == EMPTY, spells.states == WALKING], [empty, walker], sitter)

@@ -13,11 +13,11 @@ from csi_training.meta.towers import OUTPUT_SCALE, Sensing, Towers, embedders
 
 
 class ResumedFilter(Filter):
-    """Its towers are the file's, each a whole ensemble. The file's other arrays stay fixed."""
+    """Its towers are the file's, each a whole ensemble. Its start stays fixed."""
 
     def __init__(self, model: Model) -> None:
         super().__init__(Sensing())
-        self._arrays = {name: torch.tensor(array) for name, array in model.arrays.items()}
+        self._start = torch.tensor(model.arrays["start"])
         names = dict(self.sensing.named_children())
         for name, tower in zip(names, _network(model).sensing, strict=True):
             self.sensing.add_module(name, tower)
@@ -26,11 +26,7 @@ class ResumedFilter(Filter):
 
     @property
     def start(self) -> torch.Tensor:
-        return self._arrays["start"]
-
-    @property
-    def pooling(self) -> torch.Tensor:
-        return self._arrays["pooling"]
+        return self._start
 
 
 def fixed_embedders(model: Model) -> dict[str, Any]:

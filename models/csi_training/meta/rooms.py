@@ -35,9 +35,7 @@ def some_rate(rng: np.random.Generator) -> float:
     return one_of(rng, RATES_HZ) * rng.uniform(0.85, 1)
 
 
-def some_room(
-    rng: np.random.Generator, several_antennas: bool, careless: bool, boards: int = 0
-) -> Simulation:
+def some_room(rng: np.random.Generator, several_antennas: bool, careless: bool) -> Simulation:
     """`careless` radios are cheap ones that stand wherever there was a socket."""
     radio = one_of(rng, SEVERAL_ANTENNAS if several_antennas else ONE_ANTENNA)
     conditions = Conditions(
@@ -53,7 +51,6 @@ def some_room(
         radio,
         (scale * rng.uniform(3.5, 9), scale * rng.uniform(3.5, 7)),
         rate_hz=some_rate(rng),
-        boards=boards,
         streams=int(rng.integers(1, 3)) if fewer_streams else None,
         channel=int(rng.choice([1, 6, 11, 36, 149] if radio != "esp32" else [1, 6, 11])),
         bursty=rng.random() < 0.1,

@@ -6,8 +6,7 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from csi_agent.common.batch import Batch
-from csi_agent.estimating.meta.presence import EMPTY, STILL, WALKING
+from csi_agent.estimating.meta.belief import EMPTY, STILL, WALKING
 from csi_agent.input.simulator import Simulation
 from csi_agent.input.simulator.propagation import gaussian
 from csi_agent.sensing.features.grid import evenly
@@ -23,10 +22,14 @@ class Stage:
     def __init__(self, room: Simulation) -> None:
         self.room = room
 
-    def play(self, state: int, seconds: int) -> Sequence[Sequence[Sample | None]]:
-        """[link][second]"""
-        start = self.room.now
-        return [_seconds(batch, start, seconds) for batch in self.room.advance(seconds)]
+    def play(self, state: int, seconds: int) -> Sequence[Sample | None]:
+        start, (batch,) = self.room.now, self.room.advance(seconds)
+        t, tones = batch.t - start, batch.layout.tones.astype(np.float32)
+        within = (t % 1).astype(np.float32)
+        return [
+            Sample(batch.csi[a:b], within[a:b], batch.rssi[a:b], tones) if b > a else None
+            for a, b in pairwise(np.searchsorted(t, range(seconds + 1)))
+        ]
 
 
 class RecordedStage(Stage):
@@ -50,7 +53,7 @@ class RecordedStage(Stage):
         self._state, self._playing = EMPTY, self._some_take(EMPTY)
         self._backdrop = self._playing
 
-    def play(self, state: int, seconds: int) -> Sequence[Sequence[Sample | None]]:
+    def play(self, state: int, seconds: int) -> Sequence[Sample | None]:
         room, real_people = self.room, state != EMPTY and self._takes[state]
         if state != self._state:
             if state == EMPTY and self._rng.random() < 0.5:
@@ -67,7 +70,7 @@ class RecordedStage(Stage):
         room.switch(t, gains)
         gains = gains[:, evenly(gains.shape[1], len(samples[0].tones))]
         ends = np.cumsum([len(x.t) for x in samples])[:-1]
-        return [list(map(self._changed, samples, np.split(gains, ends)))]
+        return list(map(self._changed, samples, np.split(gains, ends)))
 
     def _some_take(self, state: int) -> Iterator[Sample]:
         """Forwards and backwards for ever, from anywhere in it."""
@@ -87,15 +90,6 @@ class RecordedStage(Stage):
         return replace(
             sample, csi=(csi if sample.csi.imag.any() else np.abs(csi)).astype("c8", "C")
         )
-
-
-def _seconds(batch: Batch, start: float, seconds: int) -> list[Sample | None]:
-    t, tones = batch.t - start, batch.layout.tones.astype(np.float32)
-    within = (t % 1).astype(np.float32)
-    return [
-        Sample(batch.csi[a:b], within[a:b], batch.rssi[a:b], tones) if b > a else None
-        for a, b in pairwise(np.searchsorted(t, range(seconds + 1)))
-    ]
 
 
 def _reversed(sample: Sample) -> Sample:

@@ -12,8 +12,9 @@ from csi_agent.estimating.meta.crowds import CrowdModel, Heard
 from csi_agent.estimating.meta.network import MOST_PEOPLE
 from csi_agent.estimating.meta.tuning import Tuning
 
-RANGE_TAIL = 0.05  # of the chances, on each side of `count_range`
-MISCOUNT = 2 * RANGE_TAIL  # Who walked in may lie outside even that range.
+RANGE_SHARE = 0.9  # of the chances, that `count_range` holds
+RANGE_TAIL = (1 - RANGE_SHARE) / 2
+MISCOUNT = 1 - RANGE_SHARE  # Who walked in may lie outside even that range.
 
 
 class Count(NamedTuple):

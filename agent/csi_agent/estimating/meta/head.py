@@ -15,6 +15,7 @@ from csi_agent.common.controls import Controls
 from csi_agent.common.label import EMPTY, STILL, WALKING, Label
 from csi_agent.estimating.contract import Head
 from csi_agent.estimating.meta import inputs
+from csi_agent.estimating.meta.belief import Belief
 from csi_agent.estimating.meta.crowds import Crowds, Heard, fit_crowds
 from csi_agent.estimating.meta.fingerprint import Fingerprint
 from csi_agent.estimating.meta.listener import Listener
@@ -40,9 +41,7 @@ class View(NamedTuple):
     liveliest: float  # the level of movement that taught sitters reach
     walkers: Crowds
     sitters: Crowds | None = None
-    seats: np.ndarray | None = (
-        None  # [lesson, value]: the profile with people who stay in one place
-    )
+    seats: np.ndarray | None = None  # [lesson, value]: the profile with people in one place
     echoes: np.ndarray | None = None  # [lesson, ...]
     zone: Places | None = None
     positions: Places | None = None
@@ -135,9 +134,10 @@ def _replayed(
     listener = Listener(baseline, inputs.USUAL_PEAK, tuning)
     rows = np.array([listener.hear(x, Controls.sensitivity) for x in seconds])
     outputs, levels = network.run(rows), rows[:, inputs.LEVELS_AT + inputs.RECENT_LEVEL]
-    presence, walking_s = Presence(network, tuning), 0
+    belief, presence, walking_s = Belief(network.start), Presence(tuning), 0
     for output in outputs:
-        presence.step([output], hold_s=inf)
+        belief.step(output)
+        presence.step([belief], hold_s=inf)
         walking_s += presence.moving
     motion, shape = (np.array([x[key] for x in seconds]) for key in ("motion", "shape"))
     heard = Heard(motion, shape, outputs[:, EMBEDDINGS])

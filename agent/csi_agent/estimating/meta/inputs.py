@@ -75,7 +75,10 @@ CHANGE_AT = CONTEXT_AT + 3
 DISTANCES_AT = CHANGE_AT + LEVELS.stop + 1
 WIDTH = DISTANCES_AT + _GROUPS.shape[1]
 
-_BASELINE_SHARES = np.array([0.1, 0.25], np.float32)  # of a rise and of a fall, that each block takes in
+BLOCK_S = 16  # The baseline follows the room a block at a time.
+_BASELINE_SHARES = np.array(
+    [0.1, 0.25], np.float32
+)  # of a rise and of a fall, that each block takes in
 USUAL_PEAK = 0.6  # a walker's level on a good link, until this link's own has been heard
 _PEAK_FADE = 0.25 / 300  # each second of walking: a factor of e in five minutes
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from csi_agent.estimating.contract import State
 from csi_agent.estimating.meta import network
+from csi_agent.estimating.meta.belief import Belief
 from csi_agent.estimating.meta.crowds import CrowdModel, Heard
 from csi_agent.estimating.meta.head import View
 from csi_agent.estimating.meta.inputs import is_known
@@ -17,11 +18,11 @@ from csi_agent.sensing.features.sample import Features
 
 class LinkTracker:
     heard: Heard  # its latest second
-    evidence: np.ndarray  # the outputs that bear on presence
 
-    def __init__(self, view: View, tuning: Tuning) -> None:
+    def __init__(self, view: View, start: np.ndarray, tuning: Tuning) -> None:
         self.view, self._tuning, self.heard_at = view, tuning, -HOLD_S - 1
         self.listener = Listener(view.baseline, view.peak, tuning)
+        self.belief = Belief(start)
         self.walkers = CrowdModel(view.walkers, tuning)
         self.sitters = view.sitters and CrowdModel(view.sitters, tuning)
         self.room_change = None if view.echoes is None else RoomChange(view.echoes, tuning)
@@ -33,11 +34,11 @@ class LinkTracker:
     def take(self, features: Features, output: np.ndarray) -> None:
         """The latest second, and what the network made of it."""
         self.heard = Heard(features["motion"], features["shape"], output[network.EMBEDDINGS])
-        self.evidence = output[network.EVIDENCE]
         if self.view.seats is not None and self.listener.looks_like(self.view.seats):
             output[network.STILL_ODDS] += self._tuning.profile_logit
         elif self.listener.is_as_when_empty:
             output[network.STILL_ODDS] -= self._tuning.profile_logit
+        self.belief.step(output)
 
     def follow(self, presence: Presence) -> None:
         """Learn from the latest second, now that the filter has said what was in it."""
@@ -56,6 +57,7 @@ class LinkTracker:
             "empty": view.baseline,
             "walkers": view.walkers.means,
             "baseline": self.listener.baseline,
+            "belief": self.belief.chances,
             "peak": np.array(self.listener.peak),
             "summary": self.listener.summary,
         }
@@ -77,4 +79,5 @@ class LinkTracker:
                 drift.take(state["offset"], float(state["offset_s"]))
         if same := np.array_equal(state["empty"], view.baseline):
             listener.baseline, listener.summary = state["baseline"], state["summary"]
+            self.belief.chances = state["belief"]
         return same

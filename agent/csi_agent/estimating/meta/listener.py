@@ -7,7 +7,7 @@ import numpy as np
 
 from csi_agent.common.controls import SENSITIVITIES
 from csi_agent.estimating.meta import inputs
-from csi_agent.estimating.meta.presence import BLOCK_S
+from csi_agent.estimating.meta.inputs import BLOCK_S
 from csi_agent.estimating.meta.tuning import Tuning
 from csi_agent.native import lib
 from csi_agent.sensing.features.sample import Features

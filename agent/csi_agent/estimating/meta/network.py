@@ -7,7 +7,7 @@ from csi_agent.model import Model
 
 MOST_PEOPLE = 10  # Movement tells ever less as a crowd grows: larger counts must be taught.
 
-# The states of `presence`. A room is empty, or somebody keeps still, either in doubt or for sure.
+# The states of a `Belief`. A room is empty, or somebody keeps still, either in doubt or for sure.
 # The network learns when to pass from the one to the other, and that gives the filter its memory.
 STATES = EMPTY, MAYBE_EMPTY, WALKING, MAYBE_STILL, STILL = range(5)
 
@@ -15,7 +15,6 @@ STATES = EMPTY, MAYBE_EMPTY, WALKING, MAYBE_STILL, STILL = range(5)
 ODDS = slice(0, (len(STATES) - 1) * len(STATES))  # [next state, state]
 STILL_ODDS = slice((MAYBE_STILL - 1) * len(STATES), ODDS.stop)
 LIFE = ODDS.stop  # the logit that anybody is there, by movement alone
-EVIDENCE = slice(0, LIFE + 1)  # all the above, which bears on presence
 EMBEDDINGS = slice(LIFE + 1, LIFE + 3)  # of walkers and of sitters: each follows the count
 _OLD_EMBEDDINGS = slice(1, 3)  # one serves for both in a model from 0.1.0
 
@@ -27,7 +26,6 @@ class Network:
         self._counting = model
         self.sensing = model if "start" in model.arrays else Model.load()
         self.start = self.sensing.arrays["start"]  # each state's chance
-        self.pooling = self.sensing.arrays["pooling"]  # of several links: see `presence.pooled`
         self._scale = _scale(self.sensing)
 
     def run(self, rows: np.ndarray) -> np.ndarray:

@@ -9,12 +9,14 @@ import numpy as np
 from csi_agent.common.controls import Controls
 from csi_agent.common.label import Label
 from csi_agent.estimating.contract import Answer, Second, State
-from csi_agent.estimating.meta.counting import Counter
+from csi_agent.estimating.meta.belief import Belief
+from csi_agent.estimating.meta.counting import RANGE_SHARE, Counter
 from csi_agent.estimating.meta.head import TASKS, View, places
+from csi_agent.estimating.meta.inputs import BLOCK_S
 from csi_agent.estimating.meta.link_tracker import LinkTracker
 from csi_agent.estimating.meta.locating import Locator
 from csi_agent.estimating.meta.network import Network
-from csi_agent.estimating.meta.presence import BLOCK_S, SURE, Presence
+from csi_agent.estimating.meta.presence import Presence
 from csi_agent.estimating.meta.tuning import Tuning
 from csi_agent.sensing.features.recent import HOLD_S
 
@@ -37,9 +39,11 @@ class RoomTracker:
     ) -> None:
         self._network, self._tuning, self._untaught = network, tuning, untaught
         self._controls = Controls()
-        self._receivers = {name: LinkTracker(view, tuning) for name, view in views.items()}
+        self._receivers = {
+            name: LinkTracker(view, network.start, tuning) for name, view in views.items()
+        }
         self._taught = len(views)
-        self._presence = Presence(network, tuning)
+        self._presence = Presence(tuning)
         self._counter = Counter([label.count for label in labels if label.count], tuning)
         self._locators = {}
         for task in TASKS:
@@ -63,7 +67,7 @@ class RoomTracker:
         left = (x.listener.has_been_left for x in sound.values())
         if self._was_occupied and age_s == WARM_UP_S and any(left):
             self._start_afresh()
-        presence.step([x.evidence for x in sound.values()], self._controls.hold_s)
+        presence.step([x.belief for x in sound.values()], self._controls.hold_s)
         for name in sound.keys() & second.keys():
             sound[name].follow(presence)
 
@@ -84,7 +88,7 @@ class RoomTracker:
                 self._forget_people()
             if all(x.listener.deaf for x in sound.values()):
                 return Answer("weak_signal", reason=TOO_NOISY)
-            span = 0, int(chance < SURE)
+            span = 0, int(chance < RANGE_SHARE)
             return Answer("ok", 0, chance, None, None, False, span, changed, countable=countable)
 
         self._occupied_at = self._seconds
@@ -97,7 +101,7 @@ class RoomTracker:
             people,
             chance * count.chance,
             moving=presence.moving,
-            count_range=(0 if chance < SURE else count.low, max(count.high, people)),
+            count_range=(0 if chance < RANGE_SHARE else count.low, max(count.high, people)),
             changed=changed,
             basis=presence.basis,
             at_least=count.at_least,
@@ -106,7 +110,7 @@ class RoomTracker:
         )
 
     def resume(self, gap_s: float) -> None:
-        self._presence.skip(gap_s, self._controls.hold_s)
+        self._presence.skip(self._beliefs(), gap_s, self._controls.hold_s)
         self._was_occupied = self._presence.occupied
         self._seconds = self._resumed_at = self._seconds + HOLD_S + 1
         if gap_s > self._controls.hold_s:
@@ -121,7 +125,7 @@ class RoomTracker:
 
     def correct(self, count: int) -> None:
         self._forget_people()
-        self._presence.tell(count > 0, self._controls.hold_s)
+        self._presence.tell(self._beliefs(), count > 0, self._controls.hold_s)
         if count:
             self._counter.tell(count)
         else:  # Whatever stirs the channel now belongs to the room.
@@ -157,16 +161,21 @@ class RoomTracker:
 
     def _receiver(self, name: str, links: int) -> LinkTracker:
         if name not in self._receivers or self._receivers[name].view.links != links:
-            self._receivers[name] = LinkTracker(self._untaught(links), self._tuning)
+            self._receivers[name] = LinkTracker(
+                self._untaught(links), self._network.start, self._tuning
+            )
             if len(self._receivers) > MOST_RECEIVERS:
                 # Names come and go in an untaught room. The longest unheard makes way.
                 untaught = list(self._receivers)[self._taught : -1]
                 del self._receivers[min(untaught, key=lambda x: self._receivers[x].heard_at)]
         return self._receivers[name]
 
+    def _beliefs(self) -> list[Belief]:
+        return [receiver.belief for receiver in self._receivers.values()]
+
     def _start_afresh(self) -> None:
         """Whoever was there before a gap is no longer where they were."""
-        self._presence.skip(math.inf, self._controls.hold_s)
+        self._presence.skip(self._beliefs(), math.inf, self._controls.hold_s)
         self._forget_people()
 
     def _forget_people(self) -> None:
