@@ -19,6 +19,7 @@ LIMITS = {
     "seconds": (1, 86_400),
     "rate": (1, 20_000),
     "receivers": (1, 16),
+    "boards": (0, 8),
     "seed": (0, 2**32),
     "take": (1, 100),
     "drift": (0, 5),
@@ -32,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seconds", type=float, default=60, help="its length (default: 60)")
     add("--rate", type=float, default=50, help="packets a second (default: 50)")
     add("--receivers", type=int, default=1, help="above 1, each has a file with -rxN in its name")
+    add("--boards", type=int, default=0, help="place so many, which measure each other, instead")
     add("--seed", type=int, default=0, help="chooses the room (default: 0)")
     add("--take", type=int, default=1, help="another visit to the same room (default: 1)")
     add("--drift", type=float, default=0, help="0.2 is another day, 1 is new furniture")
@@ -48,8 +50,8 @@ def run(args: argparse.Namespace) -> None:
         label = replace(label, activity=STILL)
     simulation = _stage(args, label)
     file: Path = args.file
-    numbered = [file.with_stem(f"{file.stem}-rx{n + 1}") for n in range(args.receivers)]
-    paths = numbered if args.receivers > 1 else [file]
+    numbered = [file.with_stem(f"{file.stem}-rx{n + 1}") for n in range(simulation.links)]
+    paths = numbered if simulation.links > 1 else [file]
     file.parent.mkdir(parents=True, exist_ok=True)
 
     with ExitStack() as undo:
@@ -69,7 +71,9 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _stage(args: argparse.Namespace, label: Label) -> Simulation:
-    simulation = Simulation(args.seed, args.radio, receivers=args.receivers, rate_hz=args.rate)
+    simulation = Simulation(
+        args.seed, args.radio, receivers=args.receivers, rate_hz=args.rate, boards=args.boards
+    )
     if args.drift:
         simulation.drift(args.drift)
     for _ in range(1, args.take):  # Letting time pass gives other paths and other noise.

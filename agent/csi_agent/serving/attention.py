@@ -76,7 +76,7 @@ def _faults(report: Report) -> Iterator[tuple[str, str]]:
 def _out_of_reach(capacity: int, countable: int) -> str:
     return (
         f'This room counts no further than "{countable} or more", so it cannot warn of more '
-        f"than its capacity of {capacity}. Teach it {capacity + 1} people, or add a receiver."
+        f"than its capacity of {capacity}. Teach it {capacity + 1} people."
     )
 
 

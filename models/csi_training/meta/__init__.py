@@ -42,12 +42,9 @@ CURVES = {
     "still": ("sitters", STILL, 2e-2, False, 0.3),
 }
 
-# What presence is trained on: how each kind is simulated, its rooms for each step, its share of
-# the steps, and its spells in one.
-DAYS = {
-    "days": (days.simulated, 1.7, 0.88, 48),
-    "nights": (partial(days.simulated, pace=days.NIGHT_PACE), 0.17, 0.12, 12),
-}
+# What presence is trained on: each kind's pace, its rooms for each step, its share of the steps,
+# and its spells in one.
+DAYS = {"days": (1, 1.7, 0.88, 48), "nights": (days.NIGHT_PACE, 0.17, 0.12, 12)}
 
 
 def train(job: Job) -> Trained:
@@ -57,10 +54,10 @@ def train(job: Job) -> Trained:
     towers = resume.fixed_embedders(job.init) if job.init else embedders()
     arrays = (job.init.arrays if job.init else {}) | _train_curves(towers, steps, job)
 
-    sets = {
-        name: [_made(name, simulate, index, int(rooms * steps) + 1, job), []]
-        for index, (name, (simulate, rooms, _, _)) in enumerate(DAYS.items(), len(CURVES))
-    }
+    sets: dict[str, list[list[days.Day]]] = {}
+    for index, (name, (pace, rooms, _, _)) in enumerate(DAYS.items(), len(CURVES)):
+        simulate = partial(days.simulated, pace=pace)
+        sets[name] = [_made(name, simulate, index, int(rooms * steps) + 1, job), []]
     if links := days.links_of(job.recordings or ()):
         recorded = int(_recorded_share(job) * DAYS["days"][1] * steps) + 1
         seeds = ([job.seed, i] for i in range(recorded))

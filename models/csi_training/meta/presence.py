@@ -102,7 +102,7 @@ class Filter(nn.Module):
     def roll(self, spells: Spells) -> Rollout:
         baselines, peaks, earlier, found = spells.baselines, spells.peaks, spells.baselines, []
         start, empty_blocks = self.start, np.zeros(len(peaks))
-        belief = start.expand(len(peaks), -1)
+        belief, nobody = start.expand(len(peaks), -1), torch.eye(len(start))[network.EMPTY]
         for block, at in enumerate(range(0, spells.states.shape[1], BLOCK_S)):
             span = slice(at, at + BLOCK_S)
             summaries, broke = spells.summaries[:, span], spells.ages_s[:, at] == 1
@@ -127,18 +127,13 @@ class Filter(nn.Module):
             false_alarm = ~empty[:, -1] & (spells.states[:, span] == EMPTY).all(1)
             told = false_alarm & spells.corrections[:, block]
             baselines = _where(told, earlier, baselines)
-            belief = torch.where(
-                torch.tensor(told[:, None]), torch.eye(len(start))[network.EMPTY], belief
-            )
+            belief = torch.where(torch.tensor(told[:, None]), nobody, belief)
         return Rollout(*(torch.cat(parts, 1) for parts in zip(*found, strict=True)))
 
     def loss(self, spells: Spells) -> torch.Tensor:
         _, outputs, beliefs = self.roll(spells)
-        logs, occupied = (
-            (beliefs @ torch.tensor(KINDS).float() + 1e-30).log(),
-            spells.states != EMPTY,
-        )
-        costs = _costs(spells)
+        logs = (beliefs @ torch.tensor(KINDS).float() + 1e-30).log()
+        costs, occupied = _costs(spells), spells.states != EMPTY
         # A sign of life only keeps the hold from running out, so it should be given readily.
         life_costs = np.where(occupied, 1, LIFE_COST * _empty_costs(spells))
 

@@ -1,6 +1,6 @@
 """Trains the shipped model (`make models`): the simulator, and the recordings that we may use.
 
-python -m csi_training.meta.shipped ROOMS/labels.csv OUT.tflite [--seed N]
+python -m csi_training.meta.shipped ROOMS/labels.csv OUT.tflite [--seed N] [--without SOURCE...]
 """
 
 import argparse
@@ -26,14 +26,16 @@ def main() -> None:
     parser.add_argument("table", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--without", nargs="+", choices=SOURCES, default=[], help="to judge them")
     args = parser.parse_args()
+    sources = {name: credit for name, credit in SOURCES.items() if name not in args.without}
     recordings = [
         Recording(row.label, [*filter(None, samples(row.paths))], row.room, row.take)
         for row in labels_table.recordings(args.table)
-        if row.room.startswith(tuple(SOURCES))
+        if row.room.startswith(tuple(sources))
     ]
-    trained = trainers.train(Job("meta", recordings=recordings, seed=args.seed))
-    training = trained.metadata["training"] | {"credit": [*SOURCES.values()]}
+    trained = trainers.train(Job("meta", recordings=recordings or None, seed=args.seed))
+    training = trained.metadata["training"] | {"credit": [*sources.values()]}
     files.replace(args.out, trained.stating(training=training).int8().content)
 
 

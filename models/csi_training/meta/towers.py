@@ -46,7 +46,7 @@ _LIFE = np.r_[
 ]
 _STILL = np.r_[_LIFE, inputs.DISTANCES_AT : inputs.WIDTH]
 
-# Where training starts: the weight of going on to each of `network.STATES` (down) from each (across).
+# Where training starts: the weight of each [next state, state] of `network.STATES`.
 _FIRST_CHANCES = np.array(
     [
         [1, 1e-2, 3e-3, 1e-3, 1e-4],

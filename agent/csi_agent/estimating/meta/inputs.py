@@ -76,9 +76,7 @@ DISTANCES_AT = CHANGE_AT + LEVELS.stop + 1
 WIDTH = DISTANCES_AT + _GROUPS.shape[1]
 
 BLOCK_S = 16  # The baseline follows the room a block at a time.
-_BASELINE_SHARES = np.array(
-    [0.1, 0.25], np.float32
-)  # of a rise and of a fall, that each block takes in
+_BASELINE_SHARES = np.array([0.1, 0.25], np.float32)  # that a block takes of a rise, and of a fall
 USUAL_PEAK = 0.6  # a walker's level on a good link, until this link's own has been heard
 _PEAK_FADE = 0.25 / 300  # each second of walking: a factor of e in five minutes
 
@@ -155,7 +153,7 @@ def lesson_baseline(summaries: np.ndarray) -> np.ndarray:
     return np.median(summaries[len(summaries) // 3 :], 0)
 
 
-def scaled_age(age_s: np.ndarray | int) -> np.ndarray:
+def scaled_age(age_s: np.ndarray | int) -> Any:
     return _AGES.take(age_s - 1, mode="clip")
 
 

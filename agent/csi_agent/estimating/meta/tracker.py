@@ -61,6 +61,8 @@ class RoomTracker:
             for name, x in self._receivers.items()
             if self._seconds - x.heard_at <= HOLD_S and not x.listener.sparse
         }
+        for name in self._receivers.keys() - sound.keys():  # What it believed grows stale.
+            self._receivers[name].belief.fade(1 - 1 / BLOCK_S)
         if not sound:
             return Answer("weak_signal")
         presence, age_s = self._presence, self._seconds - self._resumed_at

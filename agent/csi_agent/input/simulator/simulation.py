@@ -45,6 +45,8 @@ class Simulation:
     ) -> None:
         if radio not in RADIOS:
             raise UserError(f"cannot simulate a {radio!r} radio; choose from {', '.join(RADIOS)}")
+        if boards == 1:
+            raise UserError("a lone board measures its router; ask for one receiver, or 2 boards")
         self._rng = rng = np.random.default_rng(seed)
         kind, conditions = RADIOS[radio], conditions or Conditions()
         antennas, streams = antennas or kind.antennas, streams or kind.streams
@@ -78,6 +80,10 @@ class Simulation:
     @property
     def count(self) -> int:
         return len(self._people)
+
+    @property
+    def links(self) -> int:
+        return len(self._receivers)
 
     def walk(self, people: int, seated: int = 0, gait: Habit | None = None) -> None:
         """So many people walk about, beside any who sit. 0 empties the room."""

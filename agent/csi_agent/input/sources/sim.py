@@ -20,11 +20,22 @@ class SimSource(Source):
 
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
-        spec.allow("seed", "people", "radio", "rate", "receivers", "speed", "scene", argument=False)
+        spec.allow(
+            "seed",
+            "people",
+            "radio",
+            "rate",
+            "receivers",
+            "boards",
+            "speed",
+            "scene",
+            argument=False,
+        )
         self._simulation = Simulation(
             seed=spec.integer("seed", 0, 0, 2**32),
             radio=spec.choice("radio", RADIOS) or "intel5300",
             receivers=spec.integer("receivers", 1, 1, 64),
+            boards=spec.integer("boards", 0, 0, 8),
             rate_hz=spec.integer("rate", 50, 1, 20_000),
         )
         self._speed = spec.integer("speed", 1, 1, 1000)
