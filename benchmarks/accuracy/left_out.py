@@ -1,16 +1,34 @@
-"""The visits in the rooms of each source that the shipped weights have never seen."""
+"""The real visits, with each room judged by a model that never saw its source.
 
+With no argument, it first trains one without any recording, which takes a quarter of an hour.
+"""
+
+import subprocess
+import sys
+import tempfile
 from statistics import mean
 
-from recordings import score_rooms
+from recordings import DATA, score_rooms
 
-SOURCES = ("amplitude-house", "flat", "light", "pairs", "pi-", "places")
+from csi_training.meta.shipped import SOURCES
+
+
+def left_out(model):
+    *rooms, _ = score_rooms("visit")["visit"].items()
+    found = dict(rooms)
+    for source in SOURCES:
+        *rooms, _ = score_rooms("visit", "--room", source, "--model", model)["visit"].items()
+        found |= rooms
+    seen, clear, lag = (
+        mean(x[k] for x in found.values() if k in x) for k in ("seen", "clear", "lag")
+    )
+    print(f"right {(seen + clear) / 2:.3f} seen {seen:.3f} clear {clear:.3f} lag {lag:.0f}")
+
 
 if __name__ == "__main__":
-    every = []
-    for source in SOURCES:
-        *rooms, means = score_rooms("visit", "--room", source)["visit"].values()
-        every += rooms
-        print(f"{source:16}{len(rooms):3} rooms", *(f"{k} {v:.2f}" for k, v in means.items()))
-    seen, clear, lag = (mean(x[k] for x in every if k in x) for k in ("seen", "clear", "lag"))
-    print(f"all: right {(seen + clear) / 2:.3f} seen {seen:.3f} clear {clear:.3f} lag {lag:.0f}")
+    with tempfile.TemporaryDirectory() as folder:
+        (model,) = sys.argv[1:] or [f"{folder}/simulated.tflite"]
+        if not sys.argv[1:]:
+            words = [DATA / "rooms/labels.csv", model, "--without", *SOURCES]
+            subprocess.run([sys.executable, "-m", "csi_training.meta.shipped", *words], check=True)
+        left_out(model)

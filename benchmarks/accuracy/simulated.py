@@ -1,4 +1,7 @@
-"""Simulated rooms: what further links buy, what each sensitivity costs, and whole nights."""
+"""Simulated rooms: what further boards buy, what each sensitivity costs, and whole nights."""
+
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,18 +13,44 @@ from csi_agent.input.simulator import Conditions, Simulation
 from csi_agent.sensing.features.recent import each_second, featurise
 from csi_training.scenes import listen
 
-ROOMS, MOST, STAY_S, GRACE_S, NIGHT_S = 20, 4, 240, 12, 8 * 3600
+ROOMS, MOST, STAY_S, NIGHT_S = 20, 4, 240, 8 * 3600
+GRACE_S, LEAVING_S = 12, 30  # that are not scored, of a scene and of the room left empty
+RADIOS = {
+    "one ESP32": {"radio": "esp32"},
+    **{f"{boards} boards": {"radio": "esp32", "boards": boards} for boards in (2, 3, 4)},
+    "one Intel 5300": {"radio": "intel5300"},
+}
 METHOD = methods.load()
 
 
-def taught(room, most):
-    lessons = []
-    for count in range(most + 1):
-        room.walk(count)
-        lessons.append(Lesson(Label(count), featurise(METHOD, listen(room, 50))))
+def lessons(room, scenes):
+    """Each scene is a label, and what happens. The room is then as on a later day."""
+    found = []
+    for label, begin in scenes:
+        begin()
+        found.append(Lesson(label, featurise(METHOD, listen(room, 50))))
     room.walk(0)
     room.drift(0.1)
-    return METHOD.fit(lessons)
+    return found
+
+
+def crowds(room, most):
+    return [(Label(count), partial(room.walk, count)) for count in range(most + 1)]
+
+
+def quarters(room):
+    """One person potters about in each quarter of the room."""
+
+    def potter(x, y):
+        room.stand([(x * room.size_m[0], y * room.size_m[1])])
+        room.get_up(1, replace(room.gait, reach_m=min(room.size_m) / 6))
+
+    middles = [(x, y) for x in (0.25, 0.75) for y in (0.25, 0.75)]
+    return [(Label(zone=str(middle)), partial(potter, *middle)) for middle in middles]
+
+
+def taught(room, most):
+    return METHOD.fit(lessons(room, crowds(room, most)))
 
 
 def act(room, scenes):
@@ -58,16 +87,31 @@ def visit(room, people):
     ]
 
 
-def with_links(seed, radio, receivers):
-    room, people = Simulation(100 + seed, radio, receivers=receivers), seed % MOST + 1
-    head = taught(room, MOST)
-    _, walking, seated, _, gone = counts(head, act(room, visit(room, people)))
+def exact(room, taught, scenes, task):
+    """The share of right answers, when the scenes come again in a shuffled order."""
+    scenes = [scenes[index] for index in np.random.default_rng(0).permutation(len(scenes))]
+    tracker, right = METHOD.tracker(METHOD.fit(taught)), []
+    acted = act(room, [(begin, 40) for _, begin in scenes])
+    for (label, _), seconds in zip(scenes, acted, strict=True):
+        answers = [x and getattr(tracker.step(x), task) for x in seconds]
+        right += [answer == getattr(label, task) for answer in answers[GRACE_S:]]
+    return np.mean(right)
+
+
+def with_radios(seed, **radios):
+    room, people = Simulation(100 + seed, **radios), seed % MOST + 1
+    counted, zones = crowds(room, MOST), quarters(room)
+    every = lessons(room, counted + zones)
+    of_counts, of_zones = every[: len(counted)], every[:1] + every[len(counted) :]
+    _, walking, seated, _, gone = counts(METHOD.fit(of_counts), act(room, visit(room, people)))
     return {
         "s to notice": np.argmax(walking > 0) + 1,
         "sitters held": np.mean(seated > 0),
         "s to clear": np.sum(gone > 0),
-        "walkers' error": np.abs(walking[GRACE_S:] - people).mean(),
-        "sitters' error": np.abs(seated - people).mean(),
+        "right": (np.mean(seated > 0) + np.mean(gone[LEAVING_S:] == 0)) / 2,
+        "walkers exact": exact(room, of_counts, counted, "count"),
+        "sitters exact": np.mean(seated == people),
+        "zone exact": exact(room, of_zones, zones, "zone"),
     }
 
 
@@ -96,8 +140,8 @@ def show(title, rooms):
 
 
 if __name__ == "__main__":
-    for radio, receivers in [*(("esp32", n) for n in (1, 2, 3, 6)), ("intel5300", 1)]:
-        show(f"{receivers} x {radio}", [with_links(n, radio, receivers) for n in range(ROOMS)])
+    for name, radios in RADIOS.items():
+        show(name, [with_radios(seed, **radios) for seed in range(ROOMS)])
     by_sensitivity = zip(*map(with_a_cat, range(ROOMS)), strict=True)
     for sensitivity, rooms in zip(SENSITIVITIES, by_sensitivity, strict=True):
         show(sensitivity, rooms)

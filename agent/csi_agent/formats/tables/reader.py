@@ -59,9 +59,8 @@ class Reader(PacketQueue):
             self._skip(block.texts[row])
         chunk = []
         for receiver, (packed, counts) in zip(self._receivers, read, strict=True):
-            if lost := np.count_nonzero(
-                ~np.isnan(t) & (counts == 0)
-            ):  # The row's others are whole.
+            # Rows that are whole only for another receiver.
+            if lost := np.count_nonzero(~np.isnan(t) & (counts == 0)):
                 self.skipped[DAMAGED] += int(lost)
             described = self._fields.described(block, t, receiver.label)
             for board, rows in boards.items():

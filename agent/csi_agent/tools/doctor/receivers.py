@@ -61,8 +61,8 @@ def silent(silent_s: int | None, seconds: float) -> Finding:
         "since the daemon started" if silent_s is None else f"for {max(silent_s, seconds):,.0f} s"
     )
     advice = (
-        "Check its power, its cable or network, and its sender. If it is gone for good, restart "
-        "the daemon and run `csi-agent adapt --fresh`."
+        "Check its power, its cable or network, and its sender. If it is gone for good, use "
+        "`csi-agent boards replace` or `boards remove`; in a lone room, `csi-agent adapt --fresh`."
     )
     return Finding(FAULT, "silent", f"Nothing has come from it {since}.", advice)
 
