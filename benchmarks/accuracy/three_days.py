@@ -13,7 +13,7 @@ from scipy.fft import dct
 
 from csi_agent.estimating.meta.counting import Counter
 from csi_agent.estimating.meta.crowds import CrowdModel, Heard, fit_crowds
-from csi_agent.estimating.meta.network import MOST_PEOPLE
+from csi_agent.estimating.meta.neural import MOST_PEOPLE
 from csi_agent.estimating.meta.prior import TERMS, Prior
 from csi_agent.estimating.meta.tuning import Tuning
 from csi_agent.native import lib

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from csi_agent.estimating.meta import inputs
-from csi_agent.estimating.meta.network import MOST_PEOPLE
+from csi_agent.estimating.meta.neural import MOST_PEOPLE
 from csi_agent.native import lib
 from csi_agent.sensing.features.sample import Sample
 from csi_agent.sensing.features.window import Window

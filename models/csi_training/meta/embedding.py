@@ -9,7 +9,7 @@ from torch import nn
 
 from csi_agent.estimating.meta import inputs
 from csi_agent.estimating.meta.crowds import CORRELATED_S
-from csi_agent.estimating.meta.network import MOST_PEOPLE
+from csi_agent.estimating.meta.neural import MOST_PEOPLE
 from csi_agent.estimating.meta.prior import TERMS, Prior
 from csi_agent.native import lib
 from csi_training.meta.crowds import LESSON_S, VISIT_S, Crowds

@@ -12,7 +12,7 @@ import torch
 from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from csi_agent.estimating.meta import inputs, network
+from csi_agent.estimating.meta import inputs, neural
 from csi_agent.estimating.meta.belief import EMPTY, KINDS, STILL, WALKING
 from csi_agent.estimating.meta.inputs import BLOCK_S
 from csi_training.meta.days import DAY_S, Day
@@ -92,7 +92,7 @@ class Filter(nn.Module):
 
     def __init__(self, sensing: Sensing) -> None:
         super().__init__()
-        self.sensing, self._start_logits = sensing, nn.Parameter(torch.zeros(len(network.STATES)))
+        self.sensing, self._start_logits = sensing, nn.Parameter(torch.zeros(len(neural.STATES)))
 
     @property
     def start(self) -> torch.Tensor:
@@ -102,7 +102,7 @@ class Filter(nn.Module):
     def roll(self, spells: Spells) -> Rollout:
         baselines, peaks, earlier, found = spells.baselines, spells.peaks, spells.baselines, []
         start, empty_blocks = self.start, np.zeros(len(peaks))
-        belief, nobody = start.expand(len(peaks), -1), torch.eye(len(start))[network.EMPTY]
+        belief, nobody = start.expand(len(peaks), -1), torch.eye(len(start))[neural.EMPTY]
         for block, at in enumerate(range(0, spells.states.shape[1], BLOCK_S)):
             span = slice(at, at + BLOCK_S)
             summaries, broke = spells.summaries[:, span], spells.ages_s[:, at] == 1
@@ -145,13 +145,13 @@ class Filter(nn.Module):
         return (
             error(anybody, occupied, costs)
             + error(walks, spells.states == WALKING, costs)
-            + error(outputs[..., network.LIFE], occupied, life_costs)
+            + error(outputs[..., neural.LIFE], occupied, life_costs)
             + 0.1 * (outputs.abs() - OUTPUT_SCALE).relu().square().mean()  # for the int8 grid
         )
 
     def _block(self, rows: torch.Tensor, belief: torch.Tensor) -> Rollout:
         outputs = OUTPUT_SCALE * self.sensing(rows.flatten(0, 1)).unflatten(0, rows.shape[:2])
-        odds = outputs[..., network.ODDS].unflatten(-1, (-1, len(network.STATES))).transpose(-1, -2)
+        odds = outputs[..., neural.ODDS].unflatten(-1, (-1, len(neural.STATES))).transpose(-1, -2)
         beliefs = []
         for chances in nn.functional.pad(odds, (1, 0)).softmax(-1).unbind(1):
             beliefs.append(belief := (belief[..., None] * chances).sum(1))

@@ -46,7 +46,7 @@ _LIFE = np.r_[
 ]
 _STILL = np.r_[_LIFE, inputs.DISTANCES_AT : inputs.WIDTH]
 
-# Where training starts: the weight of each [next state, state] of `network.STATES`.
+# Where training starts: the weight of each [next state, state] of `neural.STATES`.
 _FIRST_CHANCES = np.array(
     [
         [1, 1e-2, 3e-3, 1e-3, 1e-4],
@@ -117,7 +117,7 @@ def embedders() -> dict[str, nn.Sequential]:
 
 
 class Towers(nn.Module):
-    """A row of input to its outputs, as `estimator.network` lays them out."""
+    """A row of input to its outputs, as the agent's `neural` lays them out."""
 
     def __init__(self, ensemble: Sequence[Sensing], walkers: nn.Module, sitters: nn.Module) -> None:
         super().__init__()

@@ -9,7 +9,7 @@ import numpy as np
 from csi_agent.common.label import Label
 from csi_agent.estimating.contract import Head, Lesson
 from csi_agent.estimating.meta.head import fit_view, flatten, unflatten
-from csi_agent.estimating.meta.network import Network
+from csi_agent.estimating.meta.neural import NeuralNet
 from csi_agent.estimating.meta.prior import read_priors
 from csi_agent.estimating.meta.tracker import RoomTracker
 from csi_agent.estimating.meta.tuning import Tuning
@@ -20,11 +20,9 @@ from csi_agent.sensing.features.window import Window
 class MetaMethod:
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._network = Network(model)
-        self.tuning = Tuning.from_table(
-            self._network.sensing.metadata["settings"].get("tuning", {})
-        )
-        self._fit_view = partial(fit_view, self._network, read_priors(model.arrays), self.tuning)
+        self._net = NeuralNet(model)
+        self.tuning = Tuning.from_table(self._net.sensing.metadata["settings"].get("tuning", {}))
+        self._fit_view = partial(fit_view, self._net, read_priors(model.arrays), self.tuning)
 
     def front_end(self) -> Window:
         return Window()
@@ -46,4 +44,4 @@ class MetaMethod:
         labels = [Label.from_map(fields) for fields in about["labels"]]
         views = {name: unflatten(head, str(i)) for i, name in enumerate(about["receivers"])}
         untaught = partial(self._fit_view, labels, [[]] * len(labels))
-        return RoomTracker(self._network, self.tuning, labels, views, untaught)
+        return RoomTracker(self._net, self.tuning, labels, views, untaught)

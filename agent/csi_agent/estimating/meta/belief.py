@@ -1,6 +1,6 @@
 """What one link believes: that the room is empty, that somebody walks, or that all keep still.
 
-It is a Markov chain whose chances come from the network, anew for each second. The network was
+It is a Markov chain whose chances come from the net, anew for each second. The network was
 trained through it, so how long each state lasts is learned, and depends on the evidence.
 """
 
@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from csi_agent.estimating.meta import network
+from csi_agent.estimating.meta import neural
 
 EMPTY, WALKING, STILL = range(3)
-KINDS = np.eye(3)[[EMPTY, EMPTY, WALKING, STILL, STILL]]  # [state of the network, kind]
+KINDS = np.eye(3)[[EMPTY, EMPTY, WALKING, STILL, STILL]]  # [state of the net, kind]
 
 
 class Belief:
@@ -22,16 +22,16 @@ class Belief:
 
     def step(self, output: np.ndarray) -> None:
         odds = self._odds
-        np.exp(output[network.ODDS], out=odds[1:].ravel())
+        np.exp(output[neural.ODDS], out=odds[1:].ravel())
         self.chances = odds.dot(self.chances / odds[0].dot(odds))
-        self.is_alive = output.item(network.LIFE) > 0
+        self.is_alive = output.item(neural.LIFE) > 0
 
     def fade(self, kept: float) -> None:
         """Keep this share of it, and take the rest from a cold start."""
         self.chances = kept * self.chances + (1 - kept) * self._start
 
     def tell(self, occupied: bool) -> None:
-        self.chances = np.eye(len(self.chances))[network.STILL if occupied else network.EMPTY]
+        self.chances = np.eye(len(self.chances))[neural.STILL if occupied else neural.EMPTY]
 
 
 def joined(beliefs: Sequence[Belief]) -> list[float]:

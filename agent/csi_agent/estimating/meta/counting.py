@@ -9,7 +9,7 @@ import numpy as np
 
 from csi_agent.estimating.meta.changepoint import ChangePoints
 from csi_agent.estimating.meta.crowds import CrowdModel, Heard
-from csi_agent.estimating.meta.network import MOST_PEOPLE
+from csi_agent.estimating.meta.neural import MOST_PEOPLE
 from csi_agent.estimating.meta.tuning import Tuning
 
 RANGE_SHARE = 0.9  # of the chances, that `count_range` holds

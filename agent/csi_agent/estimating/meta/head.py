@@ -19,7 +19,7 @@ from csi_agent.estimating.meta.belief import Belief
 from csi_agent.estimating.meta.crowds import Crowds, Heard, fit_crowds
 from csi_agent.estimating.meta.fingerprint import Fingerprint
 from csi_agent.estimating.meta.listener import Listener
-from csi_agent.estimating.meta.network import EMBEDDINGS, MOST_PEOPLE, Network
+from csi_agent.estimating.meta.neural import EMBEDDINGS, MOST_PEOPLE, NeuralNet
 from csi_agent.estimating.meta.places import Classes, Places, fit_places
 from csi_agent.estimating.meta.presence import Presence
 from csi_agent.estimating.meta.prior import Prior
@@ -73,7 +73,7 @@ def places(labels: Sequence[Label], task: str) -> dict[Hashable, list[int]]:
 
 
 def fit_view(
-    network: Network,
+    net: NeuralNet,
     priors: Mapping[str, Prior],
     tuning: Tuning,
     labels: Sequence[Label],
@@ -83,7 +83,7 @@ def fit_view(
     """`lessons` has the seconds that one receiver heard of each."""
     usable = [i for i, seconds in enumerate(lessons) if len(seconds) >= LEAST_SECONDS]
     baseline = _baseline([lessons[i] for i in usable if labels[i] == EMPTY])
-    taught = {i: _replayed(network, tuning, baseline, labels[i], lessons[i]) for i in usable}
+    taught = {i: _replayed(net, tuning, baseline, labels[i], lessons[i]) for i in usable}
     people = [x for x in taught.values() if x.label != EMPTY]
 
     placed = {}
@@ -125,7 +125,7 @@ def _baseline(lessons: Sequence[Sequence[Features]]) -> np.ndarray:
 
 
 def _replayed(
-    network: Network,
+    net: NeuralNet,
     tuning: Tuning,
     baseline: np.ndarray,
     label: Label,
@@ -133,8 +133,8 @@ def _replayed(
 ) -> Taught:
     listener = Listener(baseline, inputs.USUAL_PEAK, tuning)
     rows = np.array([listener.hear(x, Controls.sensitivity) for x in seconds])
-    outputs, levels = network.run(rows), rows[:, inputs.LEVELS_AT + inputs.RECENT_LEVEL]
-    belief, presence, walking_s = Belief(network.start), Presence(tuning), 0
+    outputs, levels = net.run(rows), rows[:, inputs.LEVELS_AT + inputs.RECENT_LEVEL]
+    belief, presence, walking_s = Belief(net.start), Presence(tuning), 0
     for output in outputs:
         belief.step(output)
         presence.step([belief], hold_s=inf)

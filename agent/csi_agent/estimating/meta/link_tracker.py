@@ -3,7 +3,7 @@
 import numpy as np
 
 from csi_agent.estimating.contract import State
-from csi_agent.estimating.meta import network
+from csi_agent.estimating.meta import neural
 from csi_agent.estimating.meta.belief import Belief
 from csi_agent.estimating.meta.crowds import CrowdModel, Heard
 from csi_agent.estimating.meta.head import View
@@ -33,11 +33,11 @@ class LinkTracker:
 
     def take(self, features: Features, output: np.ndarray) -> None:
         """The latest second, and what the network made of it."""
-        self.heard = Heard(features["motion"], features["shape"], output[network.EMBEDDINGS])
+        self.heard = Heard(features["motion"], features["shape"], output[neural.EMBEDDINGS])
         if self.view.seats is not None and self.listener.looks_like(self.view.seats):
-            output[network.STILL_ODDS] += self._tuning.profile_logit
+            output[neural.STILL_ODDS] += self._tuning.profile_logit
         elif self.listener.is_as_when_empty:
-            output[network.STILL_ODDS] -= self._tuning.profile_logit
+            output[neural.STILL_ODDS] -= self._tuning.profile_logit
         self.belief.step(output)
 
     def follow(self, presence: Presence) -> None:

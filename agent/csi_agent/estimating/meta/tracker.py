@@ -15,7 +15,7 @@ from csi_agent.estimating.meta.head import TASKS, View, places
 from csi_agent.estimating.meta.inputs import BLOCK_S
 from csi_agent.estimating.meta.link_tracker import LinkTracker
 from csi_agent.estimating.meta.locating import Locator
-from csi_agent.estimating.meta.network import Network
+from csi_agent.estimating.meta.neural import NeuralNet
 from csi_agent.estimating.meta.presence import Presence
 from csi_agent.estimating.meta.tuning import Tuning
 from csi_agent.sensing.features.recent import HOLD_S
@@ -31,16 +31,16 @@ TOO_NOISY = (
 class RoomTracker:
     def __init__(
         self,
-        network: Network,
+        net: NeuralNet,
         tuning: Tuning,
         labels: Sequence[Label],
         views: Mapping[str, View],
         untaught: Callable[[int], View],
     ) -> None:
-        self._network, self._tuning, self._untaught = network, tuning, untaught
+        self._net, self._tuning, self._untaught = net, tuning, untaught
         self._controls = Controls()
         self._receivers = {
-            name: LinkTracker(view, network.start, tuning) for name, view in views.items()
+            name: LinkTracker(view, net.start, tuning) for name, view in views.items()
         }
         self._taught = len(views)
         self._presence = Presence(tuning)
@@ -164,7 +164,7 @@ class RoomTracker:
     def _receiver(self, name: str, links: int) -> LinkTracker:
         if name not in self._receivers or self._receivers[name].view.links != links:
             self._receivers[name] = LinkTracker(
-                self._untaught(links), self._network.start, self._tuning
+                self._untaught(links), self._net.start, self._tuning
             )
             if len(self._receivers) > MOST_RECEIVERS:
                 # Names come and go in an untaught room. The longest unheard makes way.
@@ -193,7 +193,7 @@ class RoomTracker:
             heard.append(receiver := self._receiver(name, len(features["shape"])))
             receiver.heard_at = self._seconds
             rows.append(receiver.listener.hear(features, self._controls.sensitivity))
-        outputs = self._network.run(np.array(rows))
+        outputs = self._net.run(np.array(rows))
         for receiver, features, output in zip(heard, second.values(), outputs, strict=True):
             receiver.take(features, output)
 

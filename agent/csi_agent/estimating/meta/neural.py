@@ -19,7 +19,7 @@ EMBEDDINGS = slice(LIFE + 1, LIFE + 3)  # of walkers and of sitters: each follow
 _OLD_EMBEDDINGS = slice(1, 3)  # one serves for both in a model from 0.1.0
 
 
-class Network:
+class NeuralNet:
     """A model from before 0.3.0 gives only its embeddings. The shipped one then senses presence."""
 
     def __init__(self, model: Model) -> None:
