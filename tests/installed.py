@@ -40,10 +40,8 @@ class Installed:
     def answers(self, seconds, alter=lambda samples: samples):
         found = []
         for samples in map(alter, listen(self.room, seconds)):
-            pushed = {
-                name: self.front_ends.setdefault(name, Recent(self.method)).push(sample)
-                for name, sample in samples.items()
-            }
+            self.front_ends |= {x: Recent(self.method) for x in samples if x not in self.front_ends}
+            pushed = {name: x.push(samples.get(name)) for name, x in self.front_ends.items()}
             if second := {name: features for name, features in pushed.items() if features}:
                 found.append(self.tracker.step(second))
         return found

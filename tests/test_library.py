@@ -107,3 +107,11 @@ def test_the_example_goes_from_files_to_a_plot(folder, tmp_path, monkeypatch):
     (line,) = runpy.run_path(str(example))["bottom"].lines
     assert line.get_ydata()[[23, 48]].tolist() == [0, 3]
     assert (tmp_path / "counts.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_taking_seconds_together_changes_no_report(folder, monkeypatch):
+    one, other = (csi_agent.load(folder / f"later-{name}") for name in "ab")
+    series = [one[(one.t < 30) | (one.t > 40)], other[(other.t < 11) | (other.t > 19)]]
+    together = list(csi_agent.replay(series))
+    monkeypatch.setattr("csi_agent.library.SECONDS_AT_ONCE", 1)
+    assert list(csi_agent.replay(series)) == together

@@ -2,6 +2,7 @@ import json
 import os
 
 import numpy as np
+from matplotlib.image import imread
 
 from csi_agent.formats import Capture
 from csi_agent.formats.plot import Traces
@@ -44,9 +45,9 @@ def test_the_named_chip_is_used():
 def test_plot_draws_a_picture_and_nothing_else(tmp_path):
     path = data("captures/nexmon/pi_80mhz_long_plus_header.pcap")
     agent("inspect", path, "--plot", cwd=tmp_path)
-    picture = (tmp_path / f"{path.name}.png").read_bytes()
-    assert picture.startswith(b"\x89PNG")
-    assert len(picture) > 20_000
+    (picture,) = tmp_path.iterdir()
+    assert picture.name == f"{path.name}.png"
+    assert np.mean(np.ptp(imread(picture)[..., :3], axis=-1) > 0.1) > 0.15  # Heat maps have colour.
     assert ".png" in agent("inspect", path, "--plot", tmp_path / "a.dat", check=False).stderr
 
 

@@ -38,10 +38,18 @@ def test_receivers_and_takes_are_labelled(tmp_path):
     assert not np.array_equal(one, two)
 
 
+def test_boards_give_a_file_for_each_link(tmp_path):
+    assert simulate(tmp_path / "a.csi", "--radio", "esp32", "--boards", 3, "--count", 1) == 0
+    (take,) = labels_table.recordings(tmp_path / "labels.csv")
+    assert take.paths == {str(n): tmp_path / f"a-rx{n}.csi" for n in range(1, 7)}
+
+
 @pytest.mark.parametrize(
     ("words", "reason"),
     [
         (["--receivers", 2], "is taken"),
+        (["--boards", 2], "is taken"),
+        (["--boards", 1], "a lone board"),
         (["--rate", "nan"], "expected 1 to"),
         (["--radio", "x"], "choose from"),
         (["--at", "99,1"], "outside"),

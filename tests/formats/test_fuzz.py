@@ -80,11 +80,15 @@ def mutants(originals, count):
 
 
 def check(batches):
+    """Gives the number of packets, so that a test can show that some mutants were read."""
+    packets = 0
     for batch in batches:
+        packets += len(batch)
         layout = batch.layout
         assert batch.csi.shape[:3] == (len(batch.t), len(layout.tones), len(layout.antennas))
         assert layout.valid.shape == layout.tones.shape
         assert np.isfinite(batch.csi).all()
+    return packets
 
 
 @pytest.mark.parametrize("name", [*wire.streams(), "mt76"])
@@ -103,19 +107,23 @@ def test_whatever_c_accepts_has_a_layout(name):
 @pytest.mark.parametrize("way", kept.WAYS)
 def test_whatever_a_table_seems_to_be_it_is_read_or_refused(way):
     original = kept.text(way, packets=3).encode()
+    packets = 0
     for content in mutants([original], INPUTS // 100):
         with suppress(UserError):
             if found := recognise(content):
-                check(wire.decoded(found[1], content))
+                packets += check(wire.decoded(found[1], content))
+    assert packets
 
 
 PACKED = packing.pack([wire.batch(2, 2, 1, 1)])
 
 
 def test_packed_chunks():
+    packets = 0
     for content in mutants([PACKED], INPUTS):
         with suppress(UserError):
-            check(packing.unpack(content))
+            packets += check(packing.unpack(content))
+    assert packets
 
 
 def test_recordings():

@@ -68,4 +68,4 @@ def test_the_next_sender_is_followed_once_the_busiest_has_gone():
 @given(st.integers(0, 99), st.integers(1, 100), st.sampled_from([0, 1, 1e30, np.nan]))
 def test_most_of_any_noise_is_kept(seed, tones, scale):
     csi = (wire.noise(60, tones, 1, 1, seed=seed) * scale).astype(np.complex64)
-    assert Senders().busiest(csi).mean() > 0.3
+    assert Senders().busiest(csi).mean() > 0.5

@@ -106,3 +106,16 @@ def test_a_swinging_fan_repeats_and_drift_does_not():
     assert swinging[:100] == pytest.approx(swinging[100:], abs=1e-4)
     drifting = channel(Simulation(4, "esp32", conditions=Conditions(draught=0, drift_rate=0.1)), 60)
     assert (np.diff(np.abs(drifting - drifting[0]).mean(1)[::50]) > 0).all()
+
+
+@pytest.mark.parametrize("boards", [2, 3, 4])
+def test_each_pair_of_boards_measures_one_channel_both_ways(boards):
+    room = Simulation(3, "esp32", boards=boards)
+    room.walk(1)
+    batches = room.advance(20)
+    assert len(batches) == room.links == boards * (boards - 1)
+    amplitudes = [np.abs(batch.csi[..., 0, 0]) for batch in batches]
+    shapes = [x / x.mean(1, keepdims=True) for x in amplitudes]
+    alike = np.corrcoef([(x - x.mean(0)).ravel() for x in shapes]) - np.eye(len(shapes))
+    assert alike.argmax(1).tolist() == [link ^ 1 for link in range(room.links)]
+    assert not np.array_equal(batches[0].csi, batches[1].csi)

@@ -1,6 +1,6 @@
 """What one link believes: that the room is empty, that somebody walks, or that all keep still.
 
-It is a Markov chain whose chances come from the net, anew for each second. The network was
+It is a Markov chain whose chances come from the network, anew for each second. It was
 trained through it, so how long each state lasts is learned, and depends on the evidence.
 """
 
@@ -11,7 +11,7 @@ import numpy as np
 from csi_agent.estimating.meta import neural
 
 EMPTY, WALKING, STILL = range(3)
-KINDS = np.eye(3)[[EMPTY, EMPTY, WALKING, STILL, STILL]]  # [state of the net, kind]
+KINDS = np.eye(3)[[EMPTY, EMPTY, WALKING, STILL, STILL]]  # [state, kind]
 
 
 class Belief:

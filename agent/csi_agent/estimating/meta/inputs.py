@@ -1,4 +1,4 @@
-"""One link's row of input to the net, the same in training and in use.
+"""One link's row of input to the network, the same in training and in use.
 
     motion     this second's statistics
     levels     the slow spectrum, running means, and how far the channel's profile wanders

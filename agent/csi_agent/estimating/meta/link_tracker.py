@@ -7,7 +7,7 @@ from csi_agent.estimating.meta import neural
 from csi_agent.estimating.meta.belief import Belief
 from csi_agent.estimating.meta.crowds import CrowdModel, Heard
 from csi_agent.estimating.meta.head import View
-from csi_agent.estimating.meta.inputs import is_known
+from csi_agent.estimating.meta.inputs import BLOCK_S, is_known
 from csi_agent.estimating.meta.listener import Listener
 from csi_agent.estimating.meta.presence import Presence
 from csi_agent.estimating.meta.room_change import RoomChange
@@ -39,6 +39,12 @@ class LinkTracker:
         elif self.listener.is_as_when_empty:
             output[neural.STILL_ODDS] -= self._tuning.profile_logit
         self.belief.step(output)
+
+    def miss(self, now: int) -> None:
+        """A second in which it told nothing. What it believed grows stale."""
+        self.belief.fade(1 - 1 / BLOCK_S)
+        if now - self.heard_at == HOLD_S + 1:
+            self.listener.restart()
 
     def follow(self, presence: Presence) -> None:
         """Learn from the latest second, now that the filter has said what was in it."""

@@ -33,6 +33,11 @@ class Listener:
         self._noise: deque[float] = deque(maxlen=SIGNAL_S)
 
     @property
+    def age_s(self) -> int:
+        """For how long it has been heard without a break."""
+        return self._summariser.age_s
+
+    @property
     def sparse(self) -> bool:
         """Whether too few packets arrive, or in too few bursts, to tell anything."""
         seconds, tuning = len(self._packets), self._tuning
@@ -56,7 +61,7 @@ class Listener:
         motion, summary = self._summariser.step(features)
         self.summary = summary
         self.level = summary.item(inputs.RECENT_LEVEL)
-        age = inputs.scaled_age(self._summariser.age_s)
+        age = inputs.scaled_age(self.age_s)
         context = age, self.peak, SENSITIVITIES.index(sensitivity) - 1
         return inputs.row(motion, summary, self.baseline, context)
 
@@ -78,7 +83,7 @@ class Listener:
     def follow(self, occupied: bool) -> None:
         """The baseline takes a block only once the next was empty too, so no arrival is in it."""
         self._empty_s = 0 if occupied else self._empty_s + 1
-        if self._summariser.age_s % BLOCK_S == 0:
+        if self.age_s % BLOCK_S == 0:
             if self._empty_s >= 2 * BLOCK_S:
                 self.baseline = inputs.follow(self.baseline, self._earlier)
             self._earlier = self.summary
@@ -87,7 +92,7 @@ class Listener:
         self.peak = inputs.follow_peak(self.peak, self.level)
 
     def take_as_empty(self) -> None:
-        if self._summariser.age_s:
+        if self.age_s:
             self.baseline = self.summary
 
     def _same_within(self) -> float:

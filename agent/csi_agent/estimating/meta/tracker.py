@@ -61,15 +61,17 @@ class RoomTracker:
             for name, x in self._receivers.items()
             if self._seconds - x.heard_at <= HOLD_S and not x.listener.sparse
         }
-        for name in self._receivers.keys() - sound.keys():  # What it believed grows stale.
-            self._receivers[name].belief.fade(1 - 1 / BLOCK_S)
+        for name in self._receivers.keys() - sound.keys():
+            self._receivers[name].miss(self._seconds)
         if not sound:
             return Answer("weak_signal")
         presence, age_s = self._presence, self._seconds - self._resumed_at
         left = (x.listener.has_been_left for x in sound.values())
         if self._was_occupied and age_s == WARM_UP_S and any(left):
             self._start_afresh()
-        presence.step([x.belief for x in sound.values()], self._controls.hold_s)
+        # A link that has just come back is in doubt, and must not fill the room for that.
+        warm = [x for x in sound.values() if x.listener.age_s >= WARM_UP_S] or sound.values()
+        presence.step([x.belief for x in warm], self._controls.hold_s)
         for name in sound.keys() & second.keys():
             sound[name].follow(presence)
 
