@@ -48,7 +48,7 @@ def ours(taught, day):
     """Counts are raised by one, so that the empty room is a crowd like any other."""
     lessons = {count + 1: window(x, slice(TAUGHT)) for count, x in enumerate(taught)}
     model = CrowdModel(fit_crowds(FLAT, max(MOST_PEOPLE, *lessons), lessons, False, TUNING), TUNING)
-    counter = Counter(list(lessons), TUNING)
+    counter = Counter(list(lessons), max(lessons), TUNING)
     counter.reach(several_antennas=True)
     for count, at in visits(day):
         for index in range(VISIT):

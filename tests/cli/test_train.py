@@ -30,7 +30,7 @@ SCENES = {
 @pytest.fixture(scope="module")
 def table(tmp_path_factory):
     table = tmp_path_factory.mktemp("recordings") / "labels.csv"
-    room = Simulation(1, size_m=(6, 4), rate_hz=20)
+    room = Simulation(1, "ath9k", size_m=(6, 4), rate_hz=20)
     for name, label in SCENES.items():
         room.stand(label.positions)
         with Writer(table.with_name(f"{name}.csi"), simulated=True) as writer:

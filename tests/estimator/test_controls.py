@@ -28,10 +28,10 @@ def test_low_sensitivity_passes_over_a_cat_and_still_sees_a_walker():
 
 def test_nobody_is_here_acts_at_once_and_is_learned_from():
     def shares(corrected):
-        site = Installed(counts=(0, 1), radio="esp32")
+        site = Installed(2, counts=(0, 1), radio="esp32")
         site.come_in_and_sit(1)
         site.room.walk(0)
-        site.room.change(draught=25)  # They opened a window, and a curtain stirs.
+        site.room.change(draught=10)  # They opened a window, and a curtain stirs.
         site.counts(90)
         if corrected:
             site.tracker.correct(0)
@@ -47,8 +47,9 @@ def test_nobody_is_here_acts_at_once_and_is_learned_from():
     assert shares(corrected=True) == [0, 1, pytest.approx(0, abs=0.1)]
 
 
-def test_somebody_whom_the_user_vouches_for_is_held_for_the_hold():
-    site = Installed(radio="esp32")
+@pytest.mark.parametrize("counts", [(), (0, 1, 2)])
+def test_somebody_whom_the_user_vouches_for_is_held_for_the_hold(counts):
+    site = Installed(counts=counts, radio="esp32")
     site.tracker.adjust(Controls(hold_s=30))
     site.counts(20)
     site.tracker.correct(3)

@@ -22,15 +22,18 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 def test_the_count_follows_a_change_within_ten_seconds():
     site = Installed(counts=(0, 1, 2, 3, 4, 5))
+    errors = []
     for people in (1, 5, 2):
         site.room.walk(people)
-        assert np.abs(site.counts(25)[9:] - people).max() <= 1
+        errors.extend(np.abs(site.counts(25)[9:] - people))
+    assert max(errors) <= 1
+    assert np.mean(errors) < 0.3
 
 
 def test_crowds_beyond_those_taught_are_counted():
     site = Installed()
     site.room.walk(6)
-    assert 4 <= np.median(site.counts(40)[10:]) <= 9
+    assert np.median(site.counts(40)[10:]) == 6
 
 
 def test_the_range_holds_the_count_and_confidence_is_earned():
@@ -87,13 +90,37 @@ def test_with_one_zone_left_nobody_is_put_in_it():
 def test_a_meeting_keeps_the_count_that_walked_in_while_one_fetches_coffee():
     site = Installed(counts=range(6))
     site.come_in_and_sit(4)
-    assert abs(np.median(site.counts(300)) - 4) <= 1
+    assert np.median(site.counts(300)) == 4
     site.room.walk(1, seated=3)
-    assert np.median(site.counts(15)) >= 3
+    assert np.median(site.counts(15)) == 4
     site.room.sit(4)
-    assert np.median(site.counts(60)) >= 3
+    assert np.median(site.counts(60)) == 4
     site.restart()
-    assert np.median(site.counts(30)) >= 3
+    assert np.median(site.counts(30)) == 4
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_teaching_several_who_sit_does_not_multiply_one_who_walks_and_pauses(seed):
+    site = Installed(seed, counts=(0, 1), radio="esp32")
+    for people in (1, 2, 3):
+        site.room.sit(people)
+        site.teach(Label(people, activity=STILL))
+    site.room.walk(1)
+    for _ in range(3):
+        walking = site.counts(20)
+        site.room.sit_down()
+        assert walking.max() == site.counts(12).max() == 1
+        site.room.get_up(1)
+
+
+def test_people_who_stand_are_counted_anew_though_nobody_was_seen_to_walk():
+    site, spots = Installed(counts=(0,), size_m=(6, 4)), [(1, 1), (3, 2)]
+    for people in (1, 2):
+        site.room.stand(spots[:people])
+        site.teach(Label(people, activity=STILL))
+    for people, seconds in ((2, 120), (1, 30), (2, 30)):
+        site.room.stand(spots[:people])
+        assert np.median(site.counts(seconds)[10:]) == people
 
 
 def test_a_lesson_with_a_zone_teaches_its_count_too():
@@ -106,14 +133,14 @@ def test_a_lesson_with_a_zone_teaches_its_count_too():
         site.room.walk(3)
     counts = zoned.counts(90)
     assert (counts == plain.counts(90)).all()
-    assert np.median(counts) >= 2
+    assert np.median(counts) == 3
 
 
 def test_a_walking_lesson_with_nobody_in_it_does_not_make_one_walker_a_crowd():
     site = Installed(counts=(0,))
     site.teach(Label(1))
     site.room.walk(1)
-    assert np.median(site.counts(40)[10:]) <= 2
+    assert np.median(site.counts(40)[10:]) == 1
 
 
 def test_sitters_taught_as_walkers_do_not_make_walkers_a_multitude():
@@ -122,7 +149,7 @@ def test_sitters_taught_as_walkers_do_not_make_walkers_a_multitude():
         site.room.sit(people)
         site.teach(Label(people))
     site.room.walk(3)
-    assert 2 <= np.median(site.counts(40)[10:]) <= 5
+    assert np.abs(site.counts(40)[10:] - 3).max() <= 1
 
 
 def test_fingerprints_follow_a_drift_and_keep_it_through_a_restart():
@@ -149,6 +176,13 @@ def test_fingerprints_follow_a_drift_and_keep_it_through_a_restart():
     expected = np.log(ripple).reshape(30, 6).T @ cosines
     assert np.corrcoef(drift[:, 1:].ravel(), expected[:, 1:].ravel())[0, 1] > 0.8
     assert errors() < 0.6
+
+
+def test_the_more_a_fingerprint_has_drifted_the_less_the_embedding_is_trusted():
+    walkers = Installed(counts=range(4)).tracker._receivers["1"].walkers
+    before = walkers.expected()[1][:, 0]
+    walkers.drift.take(walkers.crowds.fingerprint.deviation, 600)
+    assert (walkers.expected()[1][:, 0] > before + 1).all()
 
 
 @pytest.mark.parametrize("people", [0, 1])

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from csi_agent.common.label import EMPTY
+from csi_agent.common.label import EMPTY, Label
 from csi_agent.input.simulator import Conditions
 from installed import Installed
 
@@ -164,3 +164,15 @@ def test_five_packets_a_second_are_enough():
     assert set(site.counts(30)[5:]) == {0}
     site.room.walk(2)
     assert np.median(site.counts(40)[10:]) == 2
+
+
+def test_people_who_stand_are_felt_where_only_standing_was_taught():
+    felt = []
+    for seed in range(6):
+        site = Installed(seed, counts=(), radio="ath9k", size_m=(6, 4))
+        for spot in [(1.5, 1.5), (4.5, 1.5), (3, 3)]:
+            site.room.stand([spot])
+            site.teach(Label(positions=(spot,)))
+        site.room.stand([(1.5, 1.5)])
+        felt.extend(site.counts(30)[10:] > 0)
+    assert np.mean(felt) > 0.9

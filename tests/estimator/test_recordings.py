@@ -74,7 +74,7 @@ def test_a_moved_chair_is_not_a_sitter():
 
 
 def test_someone_whom_the_link_does_not_feel_is_held_until_they_walk_out():
-    room = "places-home-l-b3-vertical"
+    room = "places-home-l-p2-rot90"
     empty, walk, still = (seconds_of(room, x) for x in ("0-empty-2", "1-walking-2", "1-still-2"))
     assert share(room, WALKED, "1-still-2", 1) < 0.5
     before = empty[:30] + empty[:20]  # long enough to become the baseline
@@ -94,3 +94,9 @@ def test_taught_sitters_are_counted():
 def test_two_walkers_on_one_antenna_do_not_leap_to_a_crowd(take):
     tracker = tracker_for("pairs-room2", *WALKED, "2-walking-1")
     assert counts(tracker, seconds_of("pairs-room2", f"2-walking-{take}")).max() <= 3
+
+
+def test_several_antennas_that_look_as_when_empty_clear_a_restless_room_in_seconds():
+    empty, walk = ([*recorded.samples([data(f"crowd-intel/room-a/{n}.dat")])] for n in (0, 1))
+    tracker = METHOD.tracker(METHOD.fit([Lesson(Label(0), featurise(METHOD, empty[:50]))]))
+    assert not counts(tracker, walk[:60] + empty[145:175])[-21:].any()

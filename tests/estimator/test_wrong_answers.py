@@ -88,7 +88,7 @@ def test_starting_on_a_sitter_does_not_hide_that_seat():
         before = first + take(HOME, "1-walking-2")[:10] + stretched(HOME, "0-empty-2", 300)
         return occupied(taught(HOME), before + visit(HOME, "1-still-5", 120))[-120:].mean()
 
-    assert seen(stretched(HOME, "1-still-5", 600)) >= seen([]) - 0.05 > 0.25
+    assert seen(stretched(HOME, "1-still-5", 600)) >= seen([]) - 0.05 > 0.4
 
 
 def test_teaching_a_sitter_leaves_the_empty_room_as_it_was():
@@ -105,8 +105,8 @@ def test_lessons_with_nobody_in_them_do_not_fill_the_empty_room(labels):
 
 
 def test_a_sender_that_switches_antennas_is_nobody():
-    room = "light-april"  # Its empty takes hold some real movement.
-    assert occupied(taught(room), stretched(room, "0-empty-3", 300, start=6)).mean() < 0.3
+    room = "light-april"  # Its later empty takes hold real movement.
+    assert occupied(taught(room), stretched(room, "0-empty-2", 300, start=6)).mean() < 0.1
     assert occupied(METHOD.tracker(None), take(room, "1-walking-2"))[5:].mean() > 0.9
 
 
@@ -127,10 +127,9 @@ def test_a_link_too_noisy_to_feel_a_walker_does_not_say_that_nobody_is_there():
 
 @pytest.mark.parametrize("hold_s", [20, 40])
 def test_somebody_whom_the_link_does_not_feel_is_held_for_the_hold_and_no_longer(hold_s):
-    room = "flat-pbath-p2-1402"
-    tracker = taught(room)
+    tracker = taught(FAINT)
     tracker.adjust(Controls(hold_s=hold_s))
-    samples = stretched(room, "0-empty-1", 60) + visit(room, "1-still-1", 240)
+    samples = stretched(FAINT, "0-empty-1", 60) + visit(FAINT, "1-still-2", 240)
     bases = "".join((tracker.step(x).basis or " ")[0] for x in features(samples))
     assert max(map(len, bases.replace("m", " ").replace("b", " ").split())) == hold_s
 
@@ -153,3 +152,9 @@ def test_a_long_quiet_does_not_wear_away_how_strongly_walkers_are_felt():
     before = tracker._receivers["1"].listener.peak
     occupied(tracker, stretched(HOME, "0-empty-2", 1800))
     assert tracker._receivers["1"].listener.peak == pytest.approx(before, abs=0.01)
+
+
+def test_a_sitter_who_leaves_a_lone_antennas_profile_as_it_was_is_kept():
+    room = "flat-pbath-p3-1432"
+    samples = stretched(room, "0-empty-1", 60) + visit(room, "1-still-2", 240)
+    assert occupied(taught(room), samples)[-240:].mean() > 0.6

@@ -239,6 +239,7 @@ def saved(tmp_path_factory):
         alone.report("Lone")
         alone.teach("Lone")
         alone.ask("settings", hold_s=77)
+        until(lambda: answered_s(alone, "Lone"))  # A fast board's seconds are ahead of the clock.
         assert [room["boards"] for room in alone.ask("rooms")] == [[f"{A}-1"]]
         assert "--rooms DIR" in refusal(alone.command("rooms", "add", "Hall", check=False))
         alone.command("backup", folder / "backup")

@@ -34,7 +34,7 @@ def scraped(port):
 def test_the_report_health_history_and_metrics(port):
     assert fetch(port, "/report").content["room"] == ROOM
     assert fetch(port, "/health").status == 200
-    assert fetch(port, "/history").content["counts"][-1] > 0
+    assert any(fetch(port, "/history").content["counts"][-2:])  # The last may have just begun.
     metrics = scraped(port)
     assert metrics["csi_people"].labels == {"room": ROOM}
     assert metrics["csi_occupied"].value == metrics["csi_simulated"].value == 1

@@ -33,11 +33,6 @@ class Listener:
         self._noise: deque[float] = deque(maxlen=SIGNAL_S)
 
     @property
-    def age_s(self) -> int:
-        """For how long it has been heard without a break."""
-        return self._summariser.age_s
-
-    @property
     def sparse(self) -> bool:
         """Whether too few packets arrive, or in too few bursts, to tell anything."""
         seconds, tuning = len(self._packets), self._tuning
@@ -61,13 +56,15 @@ class Listener:
         motion, summary = self._summariser.step(features)
         self.summary = summary
         self.level = summary.item(inputs.RECENT_LEVEL)
-        age = inputs.scaled_age(self.age_s)
+        age = inputs.scaled_age(self._summariser.age_s)
         context = age, self.peak, SENSITIVITIES.index(sensitivity) - 1
         return inputs.row(motion, summary, self.baseline, context)
 
     @property
     def is_as_when_empty(self) -> bool:
-        return self._distance(self.baseline[inputs.PROFILE]) < self._same_within()
+        """A sitter may leave a lone antenna's profile as it was, but hardly those of several."""
+        baseline = self.baseline[inputs.PROFILE]
+        return self._links > 1 and self._distance(baseline) < self._same_within()
 
     @property
     def has_been_left(self) -> bool:
@@ -83,7 +80,7 @@ class Listener:
     def follow(self, occupied: bool) -> None:
         """The baseline takes a block only once the next was empty too, so no arrival is in it."""
         self._empty_s = 0 if occupied else self._empty_s + 1
-        if self.age_s % BLOCK_S == 0:
+        if self._summariser.age_s % BLOCK_S == 0:
             if self._empty_s >= 2 * BLOCK_S:
                 self.baseline = inputs.follow(self.baseline, self._earlier)
             self._earlier = self.summary
@@ -92,7 +89,7 @@ class Listener:
         self.peak = inputs.follow_peak(self.peak, self.level)
 
     def take_as_empty(self) -> None:
-        if self.age_s:
+        if self._summariser.age_s:
             self.baseline = self.summary
 
     def _same_within(self) -> float:

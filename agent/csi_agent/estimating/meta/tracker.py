@@ -44,7 +44,8 @@ class RoomTracker:
         }
         self._taught = len(views)
         self._presence = Presence(tuning)
-        self._counter = Counter([label.count for label in labels if label.count], tuning)
+        walkers = max((int(i) + 1 for x in views.values() for i in x.walkers.taught), default=1)
+        self._counter = Counter([label.count for label in labels if label.count], walkers, tuning)
         self._locators = {}
         for task in TASKS:
             if names := list(places(labels, task)):
@@ -69,9 +70,7 @@ class RoomTracker:
         left = (x.listener.has_been_left for x in sound.values())
         if self._was_occupied and age_s == WARM_UP_S and any(left):
             self._start_afresh()
-        # A link that has just come back is in doubt, and must not fill the room for that.
-        warm = [x for x in sound.values() if x.listener.age_s >= WARM_UP_S] or sound.values()
-        presence.step([x.belief for x in warm], self._controls.hold_s)
+        presence.step([x.belief for x in sound.values()], self._controls.hold_s)
         for name in sound.keys() & second.keys():
             sound[name].follow(presence)
 
@@ -204,4 +203,5 @@ class RoomTracker:
         self._walking_s = self._walking_s + 1 if self._presence.moving and lively else 0
         if self._walking_s > self._tuning.fidget_s:
             return self._counter.walking({x.walkers: x.heard for x in heard})
-        return self._counter.still({x.sitters: x.heard for x in heard if x.sitters})
+        still = () if self._walking_s else heard
+        return self._counter.still({x.sitters: x.heard for x in still if x.sitters})
