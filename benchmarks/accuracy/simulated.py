@@ -1,4 +1,4 @@
-"""Simulated rooms: what further boards buy, what each sensitivity costs, and whole nights."""
+"""Simulated rooms: what further boards buy, what each sensitivity costs, fans, and nights."""
 
 from dataclasses import replace
 from functools import partial
@@ -125,6 +125,22 @@ def with_a_cat(seed):
         yield shares | {"s to clear": gone.sum(), "occupied with a cat": cat.mean()}
 
 
+def with_a_fan(seed):
+    """Somebody switches it on and leaves. At 20 packets a second its blades look like 3 Hz."""
+    room = Simulation(400 + seed, "esp32", rate_hz=20)
+    tracker = METHOD.tracker(taught(room, 1))
+    fan, leave = partial(room.change, fan_hz=17, fan_db=-15), partial(room.walk, 0)
+    scenes = [(leave, 60), (partial(room.enter, 1), 10), (fan, 10), (leave, 600), (leave, 300)]
+    *before, corrected = act(room, scenes)
+
+    def is_held(seconds):
+        return np.mean([bool(x and tracker.step(x).count) for x in seconds][-STAY_S:]) > 0.5
+
+    stuck = is_held([x for scene in before for x in scene])
+    tracker.correct(0)
+    return {"rooms that stay occupied": stuck, "after a correction": is_held(corrected)}
+
+
 def night(seed):
     calm = Conditions(liveliness=0.1, drift_rate=0.005)
     room = Simulation(300 + seed, "esp32", rate_hz=20, conditions=calm)
@@ -145,4 +161,5 @@ if __name__ == "__main__":
     by_sensitivity = zip(*map(with_a_cat, range(ROOMS)), strict=True)
     for sensitivity, rooms in zip(SENSITIVITIES, by_sensitivity, strict=True):
         show(sensitivity, rooms)
+    show("a strong fan", [with_a_fan(seed) for seed in range(ROOMS)])
     show("8 hours asleep, then 8 empty", [night(seed) for seed in range(ROOMS // 2)])

@@ -124,6 +124,18 @@ def test_a_fan_is_nobody(counts, radio):
     assert np.mean(site.counts(30)[5:] > 0) > 0.9
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fan_that_is_left_on_does_not_hold_a_slow_link(seed):
+    site = Installed(seed, radio="esp32", rate_hz=20)
+    site.counts(40)
+    site.room.walk(1)
+    site.counts(10)
+    site.room.change(fan_hz=17, fan_db=-25)
+    site.counts(10)
+    site.room.walk(0)
+    assert set(site.counts(300)[30:]) == {0}
+
+
 def test_quiet_hours_teach_the_empty_level_and_a_restart_keeps_it():
     def sureness():
         return np.mean([a.confidence for a in site.answers(30)[15:] if a.count == 0] or [0])
