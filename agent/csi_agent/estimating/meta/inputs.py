@@ -117,9 +117,8 @@ def row(motion: np.ndarray, summary: np.ndarray, baseline: np.ndarray, context: 
     """[..., input]. With no baseline, the change is all zeros."""
     apart = summary - baseline
     distances = _scaled_distance(np.square(apart[..., PROFILE]) @ _GROUPS)
-    change = 1.5 * apart[..., LEVELS], apart[..., :1], distances
+    change = 1.5 * apart[..., LEVELS], np.ones_like(apart[..., :1]), distances
     row = np.concatenate([motion, summary[..., LEVELS], context, *change], -1, dtype=np.float32)
-    row[..., DISTANCES_AT - 1] = 1
     row[..., CHANGE_AT:] *= is_known(baseline)
     return row
 

@@ -102,5 +102,4 @@ class Listener:
 
     def _distance(self, profiles: np.ndarray) -> float:
         """Squared, to the nearest."""
-        apart = (profiles - self.summary[inputs.PROFILE]).reshape(-1, profiles.shape[-1])
-        return min(map(np.dot, apart, apart))
+        return np.square(profiles - self.summary[inputs.PROFILE]).sum(-1).min()
