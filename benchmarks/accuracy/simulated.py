@@ -87,10 +87,10 @@ def visit(room, people):
     ]
 
 
-def exact(room, taught, scenes, task):
+def exact(room, head, scenes, task):
     """The share of right answers, when the scenes come again in a shuffled order."""
     scenes = [scenes[index] for index in np.random.default_rng(0).permutation(len(scenes))]
-    tracker, right = METHOD.tracker(METHOD.fit(taught)), []
+    tracker, right = METHOD.tracker(head), []
     acted = act(room, [(begin, 40) for _, begin in scenes])
     for (label, _), seconds in zip(scenes, acted, strict=True):
         answers = [x and getattr(tracker.step(x), task) for x in seconds]
@@ -102,8 +102,10 @@ def with_radios(seed, **radios):
     room, people = Simulation(100 + seed, **radios), seed % MOST + 1
     counted, zones = crowds(room, MOST), quarters(room)
     every = lessons(room, counted + zones)
-    of_counts, of_zones = every[: len(counted)], every[:1] + every[len(counted) :]
-    _, walking, seated, _, gone = counts(METHOD.fit(of_counts), act(room, visit(room, people)))
+    of_counts, of_zones = map(
+        METHOD.fit, (every[: len(counted)], every[:1] + every[len(counted) :])
+    )
+    _, walking, seated, _, gone = counts(of_counts, act(room, visit(room, people)))
     return {
         "s to notice": np.argmax(walking > 0) + 1,
         "sitters held": np.mean(seated > 0),

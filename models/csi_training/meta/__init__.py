@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -42,9 +42,16 @@ CURVES = {
     "still": ("sitters", STILL, 2e-2, False, 0.3),
 }
 
-# What presence is trained on: each kind's pace, its rooms for each step, its share of the steps,
-# and its spells in one.
-DAYS = {"days": (1, 1.7, 0.88, 48), "nights": (days.NIGHT_PACE, 0.17, 0.12, 12)}
+
+class KindOfDay(NamedTuple):
+    pace: int
+    rooms: float  # that are simulated for each step
+    share: float  # of the steps
+    spells: int  # in each of those
+
+
+# What presence is trained on.
+DAYS = {"days": KindOfDay(1, 1.7, 0.88, 48), "nights": KindOfDay(days.NIGHT_PACE, 0.17, 0.12, 12)}
 
 
 def train(job: Job) -> Trained:
@@ -55,11 +62,11 @@ def train(job: Job) -> Trained:
     arrays = (job.init.arrays if job.init else {}) | _train_curves(towers, steps, job)
 
     sets: dict[str, list[list[days.Day]]] = {}
-    for index, (name, (pace, rooms, _, _)) in enumerate(DAYS.items(), len(CURVES)):
-        simulate = partial(days.simulated, pace=pace)
-        sets[name] = [_made(name, simulate, index, int(rooms * steps) + 1, job), []]
+    for index, (name, kind) in enumerate(DAYS.items(), len(CURVES)):
+        simulate = partial(days.simulated, pace=kind.pace)
+        sets[name] = [_made(name, simulate, index, int(kind.rooms * steps) + 1, job), []]
     if links := days.links_of(job.recordings or ()):
-        recorded = int(_recorded_share(job) * DAYS["days"][1] * steps) + 1
+        recorded = int(_recorded_share(job) * DAYS["days"].rooms * steps) + 1
         seeds = ([job.seed, i] for i in range(recorded))
         loop.say("playing days over the recordings")
         sets["days"][1] = [days.recorded(seed, links[seed[-1] % len(links)]) for seed in seeds]
@@ -67,9 +74,9 @@ def train(job: Job) -> Trained:
     learners: Any = nn.ModuleList([resume.ResumedFilter(job.init)] if job.init else fresh)
 
     def spells(rng: np.random.Generator) -> presence.Spells:
-        shares = {name: share for name, (_, _, share, _) in DAYS.items()}
+        shares = {name: kind.share for name, kind in DAYS.items()}
         name = one_of(rng, shares) if job.simulated else "days"
-        return presence.draw(rng, _some(rng, sets[name], DAYS[name][-1], job))
+        return presence.draw(rng, _some(rng, sets[name], DAYS[name].spells, job))
 
     def loss(rng: np.random.Generator) -> torch.Tensor:
         return torch.stack([learner.loss(spells(rng)) for learner in learners]).mean()
