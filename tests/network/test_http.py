@@ -34,7 +34,7 @@ def scraped(port):
 def test_the_report_health_history_and_metrics(port):
     assert fetch(port, "/report").content["room"] == ROOM
     assert fetch(port, "/health").status == 200
-    assert any(fetch(port, "/history").content["counts"][-2:])  # The last may have just begun.
+    until(lambda: (fetch(port, "/history").content["counts"][-1] or 0) > 0)  # None as it begins
     metrics = scraped(port)
     assert metrics["csi_people"].labels == {"room": ROOM}
     assert metrics["csi_occupied"].value == metrics["csi_simulated"].value == 1

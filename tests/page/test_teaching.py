@@ -170,7 +170,13 @@ def test_a_cancel_that_was_lost_is_explained_and_carried_out(
     installer.set_timing(90 if too_late else FOREVER_S)
     installer.next.tap()
     expect(installer.button("Cancel")).to_be_visible()
-    page.route("**/request", lambda route: route.abort())
+    ops = []
+
+    def lose_from_the_cancel_on(route):  # Losing an earlier request would hide the button.
+        ops.append(route.request.post_data_json["op"])
+        (route.abort if "cancel" in ops else route.continue_)()
+
+    page.route("**/request", lose_from_the_cancel_on)
     installer.tap("Cancel")
     expect(page.locator("#cancel-note")).to_contain_text("Cancel has not reached the agent")
     if too_late:
